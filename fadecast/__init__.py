@@ -1,0 +1,1 @@
+"""Forecasts of LED light output, last-time-buy dates and obsolescence resolutions."""

@@ -1,0 +1,1 @@
+"""The jobs behind the file commands: tables in, data frames out."""

@@ -1,0 +1,1 @@
+"""The worker: the Faust app, its metrics and its health."""

@@ -1,0 +1,62 @@
+"""Settings, from flags, `FADECAST_*` variables and a TOML file, in that order of precedence."""
+
+import os
+import tomllib
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field, FilePath, HttpUrl, ValidationError
+from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict, SettingsError
+
+from fadecast.errors import InputError, explain
+from fadecast.streams.kafka.options import KafkaOptions
+from fadecast.streams.light.policy import LightPolicy
+from fadecast.streams.ltb.policy import LtbPolicy
+from fadecast.streams.supply.policy import PlanPolicy
+
+
+class Settings(BaseSettings, KafkaOptions):
+    model_config = SettingsConfigDict(env_prefix="FADECAST_", env_nested_delimiter="__", extra="forbid", frozen=True)
+
+    model: FilePath | None = Field(None, description="A light model that `run` publishes as the default, once")
+    http_host: str = "127.0.0.1"
+    http_port: int = Field(8066, ge=0, le=65535)
+    alertmanager_url: HttpUrl | None = None
+    log_format: Literal["text", "json"] = "text"
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+    light: LightPolicy = LightPolicy()
+    ltb: LtbPolicy = LtbPolicy()
+    plan: PlanPolicy = PlanPolicy()
+
+    @classmethod
+    def settings_customise_sources(
+        cls, settings_cls: type[BaseSettings], *args: PydanticBaseSettingsSource, **sources: PydanticBaseSettingsSource
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        return (sources["init_settings"],)
+
+
+def load_settings(config: Path | None = None, **flags: Any) -> Settings:
+    """Read the settings. A flag that is None was not given; a dict, as in `light={"threshold": 0.8}`, is a section."""
+    from pydantic_settings import EnvSettingsSource
+
+    path = config or os.environ.get("FADECAST_CONFIG")
+    try:
+        written = tomllib.loads(Path(path).read_text(encoding="utf-8-sig")) if path else {}
+    except (OSError, ValueError) as error:
+        raise InputError(f"cannot read the settings file {path} as UTF-8 TOML: {error}") from None
+    try:
+        return Settings(**_overlay(_overlay(written, EnvSettingsSource(Settings)()), flags))
+    except ValidationError as error:
+        raise InputError(f"wrong setting: {explain(error)}") from None
+    except SettingsError as error:
+        raise InputError(f"wrong FADECAST_* variable: {error}") from None
+
+
+def _overlay(base: dict[str, Any], top: dict[str, Any]) -> dict[str, Any]:
+    merged = dict(base)
+    for name, value in top.items():
+        if isinstance(value, dict) and isinstance(below := merged.get(name, {}), dict):
+            merged[name] = _overlay(below, value)
+        elif value is not None:
+            merged[name] = value
+    return merged

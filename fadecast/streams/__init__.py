@@ -1,0 +1,1 @@
+"""Messages, the processors that answer them, and the Kafka loop that runs the processors."""

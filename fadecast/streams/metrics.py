@@ -1,0 +1,57 @@
+"""Every metric, in one list. Each is exported as `fadecast_<name>`, with at most one label and never a device or part.
+
+Counters come from `Outputs.counts` once their transaction has committed. Gauges come from `Processor.gauges`, summed
+over the worker's partitions, except that a timestamp takes the newest.
+"""
+
+from typing import NamedTuple
+
+HOUR = 3600
+# Upper bounds of the fleet's distributions. A gauge's `upto` label is a bound in seconds, and counts are cumulative.
+PC_P_BOUNDS_HOURS = (0, 168, 336, 504, 1008, 2016, float("inf"))
+REMAINING_BOUNDS_HOURS = (0, 168, 720, 2160, 4380, 8760, 17520, 43800, float("inf"))
+
+
+def bound_label(hours: float) -> str:
+    return "+Inf" if hours == float("inf") else str(int(hours * HOUR))
+
+
+class Metric(NamedTuple):
+    help: str
+    label: str = ""
+
+
+COUNTERS = {
+    "messages_consumed": Metric("Input messages processed and committed", "topic"),
+    "messages_published": Metric("Output messages committed", "topic"),
+    "messages_rejected": Metric("Messages sent to the rejected topic", "reason"),
+    "messages_lost": Metric("Input offsets that expired before they were processed or replayed"),
+    "transactions": Metric("Transactions, committed or failed", "outcome"),
+    "restores": Metric("Partitions restored from the state topic"),
+    "restore_seconds": Metric("Time spent restoring partitions"),
+    "checkpoints": Metric("Checkpoints written"),
+    "readings": Metric("Readings by outcome, such as applied, repeated, late, conflicting, held or off", "outcome"),
+    "forecasts_scored": Metric("Forecasts scored by the reading that followed them"),
+    "forecasts_covered": Metric("Scored forecasts whose 90% interval held the reading"),
+    "forecast_absolute_error": Metric("Sum of the scored forecasts' absolute errors, in relative output"),
+    "alerts_raised": Metric("Alert episodes begun", "kind"),
+    "alerts_cleared": Metric("Alert episodes ended", "kind"),
+    "retrains": Metric("Retrains finished", "model"),
+    "alertmanager_posts": Metric("Requests to Alertmanager, ok or failed", "outcome"),
+}
+
+GAUGES = {
+    "partitions_owned": Metric("Partitions that this worker serves"),
+    "partitions_restoring": Metric("Partitions assigned to this worker but not yet served"),
+    "lag_messages": Metric("Input offsets not yet processed", "topic"),
+    "last_commit_timestamp_seconds": Metric("When a transaction last committed"),
+    "devices": Metric("Devices by health: healthy, untrusted, near_threshold, below_threshold or silent", "health"),
+    "devices_by_pc_p": Metric("Devices whose PC_p is at most `upto` seconds", "upto"),
+    "devices_by_remaining_life": Metric("Devices whose median remaining life is at most `upto` seconds", "upto"),
+    "alerts_open": Metric("Alert episodes that have not cleared", "kind"),
+    "parts": Metric("Parts by the source of their date: forecast, announced, ended or withheld", "source"),
+    "parts_at_risk": Metric("Parts whose LTB date is within their lead time"),
+    "parts_short": Metric("Parts whose stock and orders do not reach the end of support"),
+    "cases": Metric("Cases, open or decided", "state"),
+    "model_timestamp_seconds": Metric("When the light, ltb or resolution model in use took effect", "model"),
+}

@@ -1,0 +1,112 @@
+"""The contract between the Kafka loop and the logic it runs.
+
+A processor is deterministic. Its outputs and state depend on the records and events it was given and on their
+order, never on the wall clock or on how the records were batched. The daemon, a recovery, a replay and the file
+commands all rely on that.
+"""
+
+from abc import ABC, abstractmethod
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import NamedTuple, Protocol
+
+# A metric's name in `streams.metrics` and the value of its one label, or "" where it has none.
+Series = tuple[str, str]
+Job = Callable[[], object]
+
+
+class Record(Protocol):
+    """What a processor may read of a Kafka record. It holds no offset, since those differ between runs."""
+
+    @property
+    def key(self) -> bytes | None: ...
+    @property
+    def value(self) -> bytes | None: ...
+    @property
+    def timestamp(self) -> int:
+        """When the record was produced, in milliseconds since 1970."""
+
+
+class Message(NamedTuple):
+    """A record that did not come from Kafka."""
+
+    key: bytes | None
+    value: bytes | None
+    timestamp: int = 0
+
+
+class Rejection(NamedTuple):
+    record: Record  # the very object that the processor was given
+    reason: str  # a metric label: malformed, invalid, too_large or conflict
+    detail: str  # one line that names the field and the cause
+
+
+@dataclass
+class Outputs:
+    """Everything that follows from one call. The loop commits it in one transaction, with the offsets."""
+
+    messages: defaultdict[str, list[tuple[bytes, bytes | None]]] = field(default_factory=lambda: defaultdict(list))
+    """Keys and values by kind of topic, such as "forecasts". A value of None is a tombstone."""
+    rejections: list[Rejection] = field(default_factory=list)
+    counts: Counter[Series] = field(default_factory=Counter)
+
+    def extend(self, other: "Outputs") -> None:
+        for kind, messages in other.messages.items():
+            self.messages[kind].extend(messages)
+        self.rejections.extend(other.rejections)
+        self.counts.update(other.counts)
+
+
+class Processor(ABC):
+    """The state of one partition, and the logic that changes it. Calls never overlap, but may come from any thread."""
+
+    @abstractmethod
+    def process(self, kind: str, records: Sequence[Record]) -> Outputs:
+        """Apply records from one kind of topic. A bad record is rejected: it never raises and never touches state."""
+
+    @abstractmethod
+    def configure(self, name: str, value: bytes) -> Outputs:
+        """Take the JSON of "policy", or of "model/<part number>" ("model/" is the default model).
+
+        The policy comes before any record. After a restart, all are given again before `restore`.
+        """
+
+    @abstractmethod
+    def tick(self, now: datetime) -> Outputs:
+        """Learn the time, in UTC. Ticks come about once a minute, and only when the input has been read to its end."""
+
+    @abstractmethod
+    def checkpoint(self) -> Iterable[tuple[str, bytes | None]]:
+        """The named pieces of state that changed since the last call, each under 900 kB. None deletes a piece.
+
+        The pieces are stored atomically, and hold no pickle.
+        """
+
+    @abstractmethod
+    def restore(self, name: str, value: bytes | None) -> None:
+        """Load one piece into a new processor. Pieces come in any order; a later one replaces an earlier namesake."""
+
+    def restored(self) -> None:  # noqa: B027
+        """Every piece has been loaded."""
+
+    def size(self) -> int:
+        """How many records it is worth replaying to save one checkpoint. Zero asks for one in every transaction."""
+        return 0
+
+    def job(self) -> Job | None:
+        """Slow work that is due, such as a retrain, as a pure function of a snapshot taken now.
+
+        It runs in another thread while records keep coming. One job runs at a time, and those due after a restore
+        finish before any record.
+        """
+        return None
+
+    def finish(self, result: object) -> Outputs:
+        """Take the result of the last job."""
+        return Outputs()
+
+    def gauges(self) -> dict[Series, float]:
+        """Current values for the metrics. Asked for every few seconds at most."""
+        return {}
