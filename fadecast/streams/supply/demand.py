@@ -1,0 +1,20 @@
+"""The message by which each readings partition tells the planner how its devices of one part are wearing."""
+
+from numpy.typing import ArrayLike
+
+from fadecast.models.planner.wear import summarise_wear
+from fadecast.streams.supply.messages import Demand
+
+
+def demand_message(
+    part_number: str,
+    partition: int,
+    age_hours: ArrayLike,
+    remaining_hours: ArrayLike,
+    duty_cycle: ArrayLike,
+    unseen_hours: ArrayLike = 0.0,
+) -> tuple[bytes, bytes]:
+    """The key and value for the demand topic. The arrays are those of `summarise_wear`; empty ones withdraw the part."""
+    cohorts = summarise_wear(age_hours, remaining_hours, duty_cycle, unseen_hours)
+    demand = Demand.model_construct(part_number=part_number, partition=partition, cohorts=cohorts.tolist())
+    return f"{part_number}/{partition}".encode(), demand.model_dump_json().encode()
