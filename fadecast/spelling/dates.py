@@ -1,0 +1,186 @@
+"""Dates and times in the spellings of catalogs, loggers and spreadsheets."""
+
+import difflib
+import re
+import unicodedata
+from datetime import UTC, date, datetime, timedelta
+from typing import Literal
+
+from fadecast.errors import InputError
+from fadecast.spelling.numbers import AmbiguousError
+from fadecast.spelling.text import fold, is_missing, quoted
+
+DateOrder = Literal["dmy", "mdy", "ymd"]
+
+YEARS = range(1900, 2201)
+# Words in an end-date column for a part that has not ended.
+STILL_SOLD = frozenset({"current", "present", "active", "ongoing", "notannounced"})
+# A stamp is a day, and then perhaps a time of day. Polars reads this pattern too.
+STAMP = r"^(.*?)(?:(?:,? +|T)([0-9]{1,2}:[0-9]{2}.*))?$"
+# Seconds since 1970 lie in this range from 1973 to 2200, and so do milli-, micro- and nanoseconds once divided.
+EPOCH_SECONDS = (1e8, 7.2e9)
+EPOCH_DIVISORS = (1, 10**3, 10**6, 10**9)
+
+_SPREADSHEET_DAYS = (10_000, 110_000)
+_SPREADSHEET_ZERO = datetime(1899, 12, 30, tzinfo=UTC)
+_PLACEHOLDERS = ("9999-12-31", "31.12.9999", "12/31/9999", "31/12/9999", "0000-00-00", "0001-01-01", "00.00.0000")
+_MONTHS = {
+    name: number
+    for language in [
+        "january february march april may june july august september october november december",
+        "januar februar marz april mai juni juli august september oktober november dezember",
+        "janvier fevrier mars avril mai juin juillet aout septembre octobre novembre decembre",
+    ]
+    for number, name in enumerate(language.split(), 1)
+}
+_NUMBERS = re.compile(r"(\d{1,2})([-/. ]) ?(\d{1,2})\2 ?(\d{4}|\d\d)")
+_NOISE = re.compile(r"\[[^\]]*\]$|^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\b|(?<=\d)(st|nd|rd|th)\b|\bof\b")
+_CLOCK = re.compile(
+    r"(?P<hour>\d{1,2}):(?P<minute>[0-5]\d)(:(?P<second>[0-5]\d([.,]\d+)?))? ?(?P<half>[ap]m)?"
+    r" ?(z|utc|gmt)? ?((?P<sign>[-+])(?P<zone_hour>[01]?\d)(:?(?P<zone_minute>[0-5]\d))?)?"
+)
+
+
+def parse_date(value: object, order: DateOrder | None = None) -> date | None:
+    """Read a date, or None where the value says that there is none. A month, quarter or year is its middle.
+
+    Without `order`, a date such as 01/02/2024 raises AmbiguousError.
+    """
+    if value is None or value != value:
+        return None
+    if isinstance(value, date):
+        value = value.isoformat()
+    text, _ = _split(value)
+    if is_missing(text) or fold(text) in STILL_SOLD or text in _PLACEHOLDERS:
+        return None
+    try:
+        day = _day(text, order)
+    except AmbiguousError:
+        raise
+    except (ValueError, OverflowError):
+        day = None
+    if day is None or day.year not in YEARS:
+        raise InputError(f"{quoted(value)} is not a date" + (f" in the order {order}" if date_order(text) else ""))
+    return day
+
+
+def parse_time(value: object, order: DateOrder | None = None) -> datetime | None:
+    """Read an instant, in UTC. A stamp with no zone is in UTC, and a number counts from 1970 in the unit that fits."""
+    if value is None or value != value:
+        return None
+    text, clock = _split(value.isoformat() if isinstance(value, date) else value)
+    if re.fullmatch(r"\d+([.,]\d+)?(e\+?\d+)?", text.lower()) and not re.fullmatch(r"(19|20)\d{6}", text):
+        if (instant := _counted(float(text.replace(",", ".")))) is None:
+            raise InputError(f"{quoted(value)} is not a time")
+        return instant
+    day = parse_date(text, order)
+    return day and datetime(day.year, day.month, day.day, tzinfo=UTC) + parse_clock(clock or "0:00")
+
+
+def parse_clock(text: str) -> timedelta:
+    """How long after midnight UTC a time of day is, such as "3:04 pm" or "15:04:05+01:00"."""
+    found = _CLOCK.fullmatch(text.strip().lower())
+    if not found or int(found["hour"]) > (12 if found["half"] else 24):
+        raise InputError(f"{quoted(text)} is not a time of day in UTC or with an offset")
+    hour = int(found["hour"])
+    if found["half"]:
+        hour = hour % 12 + 12 * (found["half"] == "pm")
+    clock = timedelta(
+        hours=hour, minutes=int(found["minute"]), seconds=float((found["second"] or "0").replace(",", "."))
+    )
+    zone = timedelta(hours=int(found["zone_hour"] or 0), minutes=int(found["zone_minute"] or 0))
+    return clock + zone if found["sign"] == "-" else clock - zone
+
+
+def date_order(text: str) -> DateOrder | None:
+    """The order that a date proves its column to have, if it proves one."""
+    found = _NUMBERS.fullmatch(_split(text)[0])
+    if not found:
+        return None
+    first, second = int(found[1]), int(found[3])
+    return "dmy" if second <= 12 < first <= 31 else "mdy" if first <= 12 < second <= 31 else None
+
+
+def _split(value: object) -> tuple[str, str | None]:
+    text = " ".join(unicodedata.normalize("NFKC", str(value)[:100]).split())
+    found = re.match(STAMP, text)
+    assert found
+    return found[1], found[2]
+
+
+def _counted(number: float) -> datetime | None:
+    """The instant of a spreadsheet's serial number, or of a count since 1970."""
+    if _SPREADSHEET_DAYS[0] <= number < _SPREADSHEET_DAYS[1]:
+        return _SPREADSHEET_ZERO + timedelta(seconds=round(number * 86400))
+    for divisor in EPOCH_DIVISORS:
+        if EPOCH_SECONDS[0] <= number / divisor < EPOCH_SECONDS[1]:
+            return datetime.fromtimestamp(number / divisor, UTC)
+    return None
+
+
+def _day(text: str, order: DateOrder | None) -> date | None:
+    if found := _NUMBERS.fullmatch(text):
+        first, mark, second, last = found.groups()
+        if order == "ymd" and len(last) == 2:
+            return date(_year(first), int(second), int(last))
+        if order in (None, "ymd"):
+            # Nobody writes the month first with points.
+            order = date_order(text) or ("dmy" if mark == "." or int(first) == int(second) else None)
+        day, month = (second, first) if order == "mdy" else (first, second)
+        result = date(_year(last), int(month), int(day))
+        if order is None:
+            raise AmbiguousError(f"{quoted(text)} can have the day or the month first")
+        return result
+    if found := re.fullmatch(r"((?:19|2[01])\d\d)(?:(\d\d)(\d\d))?(?:\.0)?", text):
+        return date(*map(int, found.groups())) if found[2] else _middle(found[1], 1, 12)
+    if re.fullmatch(r"\d{5,}([.,]\d+)?", text):
+        instant = _counted(float(text.replace(",", ".")))
+        return instant and instant.date()
+    return _spelled(_NOISE.sub(" ", text.lower()))
+
+
+def _spelled(text: str) -> date | None:
+    """Read by the shape of the words: Y is four digits, n one or two, M a month, and Q a quarter or a half."""
+    words = re.findall(r"[qh][1-4](?!\d)|(?<!\d)[1-4][qh](?![a-z])|\d+|[^\W\d_]+|[^-/.,'’ ]", text)
+    words = [word for word in words if word not in ("年", "月", "日")]
+    shape = "".join(map(_shape, words))
+    if shape in ("Qn", "QY", "YQ"):
+        part, year = words[::-1] if shape == "YQ" else words
+        months = 3 if "q" in part else 6
+        return _middle(year, (int(part.strip("qh")) - 1) * months + 1, months)
+    if shape in ("MY", "nY", "YM", "Yn") or (shape == "Mn" and len(words[1]) == 2 and re.search("[-'’]", text)):
+        month, year = words[::-1] if shape[0] == "Y" else words
+        return _middle(year, _month(month), 1)
+    if shape == "Y":
+        return _middle(words[0], 1, 12)
+    orders = {"Ynn": "ymd", "YMn": "ymd", "nMY": "dmy", "nMn": "dmy", "MnY": "mdy", "Mnn": "mdy"}
+    if shape not in orders:
+        return None
+    parts = dict(zip(orders[shape], words, strict=True))
+    return date(_year(parts["y"]), _month(parts["m"]), int(parts["d"]))
+
+
+def _shape(word: str) -> str:
+    if word.isdecimal():
+        return {1: "n", 2: "n", 4: "Y"}.get(len(word), "?")
+    return "M" if word.isalpha() else "Q" if word.isalnum() else "?"
+
+
+def _month(word: str) -> int:
+    if word.isdecimal():
+        return int(word)
+    word = fold(word)
+    names = [name for name in _MONTHS if len(word) >= 3 and name.startswith(word)]
+    numbers = {_MONTHS[name] for name in names or difflib.get_close_matches(word, _MONTHS, 1, 0.85)}
+    return numbers.pop() if len(numbers) == 1 else 0
+
+
+def _year(digits: str) -> int:
+    year = int(digits)
+    return year if len(digits) != 2 else year + (1900 if year >= 69 else 2000)
+
+
+def _middle(year: str, month: int, months: int) -> date:
+    start = date(_year(year), month, 1)
+    years_on, month_after = divmod(month - 1 + months, 12)
+    return start + (date(start.year + years_on, month_after + 1, 1) - start) // 2

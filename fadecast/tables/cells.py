@@ -1,0 +1,198 @@
+"""Columns of text as numbers, dates and times.
+
+Polars converts the usual spellings. Each distinct other value goes through `fadecast.spelling` once, with the
+decimal mark or the date order that its column proves.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from datetime import datetime, time
+from typing import Any, NamedTuple
+
+import polars as pl
+
+from fadecast import limits
+from fadecast.errors import InputError
+from fadecast.spelling import dates
+from fadecast.spelling.dates import DateOrder
+from fadecast.spelling.numbers import PERCENT, TWO_WAYS, AmbiguousError, Unit, decimal_mark, parse_number
+from fadecast.spelling.text import BLANKS, is_missing, quoted
+from fadecast.tables.kinds import Field
+
+INSTANT = pl.Datetime("us", "UTC")
+_ISO_FORMATS = ["%Y-%m-%dT%H:%M:%SZ", "%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M:%S", "%+"]
+_SHEET_ERRORS = ["#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"]
+_DECIMAL_REMEDY = "Say which is the decimal mark, with --decimal . or --decimal ,"
+_ORDER_REMEDY = "Say which, with --date-order dmy or --date-order mdy"
+
+
+class Converted(NamedTuple):
+    values: pl.Series
+    faults: dict[str, str]
+    """Why each cell that could not be read could not, by its text."""
+
+
+class UndecidedError(Exception):
+    """The column holds a cell that reads in two ways, and nothing that settles which."""
+
+    def __init__(self, cell: str, reason: str) -> None:
+        super().__init__(reason)
+        self.cell = cell
+
+
+def as_text(cells: pl.Series) -> pl.Series:
+    if cells.dtype == pl.Float64:  # pandas turns whole numbers into floats wherever one is missing
+        return cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+    if cells.dtype == pl.Datetime:
+        return cells.dt.to_string("%Y-%m-%d %H:%M:%S%.f")
+    return cells
+
+
+def without(cells: pl.Series, words: Iterable[str]) -> pl.Series:
+    unwanted = cells.is_in(list(words))
+    return cells.set(unwanted.fill_null(False), None) if unwanted.any() else cells
+
+
+def to_text(cells: pl.Series) -> pl.Series:
+    cells = without(as_text(cells), [*BLANKS, *_SHEET_ERRORS])
+    # Exports, fadecast's among them, put an apostrophe before text that a spreadsheet would run as a formula.
+    return cells.str.replace("^'([-=+@])", "$1") if cells.str.starts_with("'").any() else cells
+
+
+def to_ids(cells: pl.Series) -> Converted:
+    cells = to_text(cells)
+    faults = {
+        cell: f"{quoted(cell)} is longer than the limit of {limits.ID_LENGTH} characters"
+        for cell in cells.filter(cells.str.len_chars() > limits.ID_LENGTH)
+    }
+    for cell in cells.filter(cells.str.contains(r"^[0-9][.,][0-9]+[Ee]\+[0-9]+$")):
+        faults[cell] = f"{quoted(cell)} is an id that a spreadsheet has rounded. Store the column as text"
+    return Converted(without(cells, faults), faults)
+
+
+def proven_mark(columns: Iterable[pl.Series]) -> str | None:
+    """The decimal mark of nearly all those cells that can have only one."""
+    votes: Counter[str | None] = Counter()
+    for cells in columns:
+        if cells.dtype == pl.String:
+            marked = cells.filter(cells.str.contains("[.,]"))
+            for sample in (marked.head(200), marked):
+                if len(telling := sample.filter(~sample.str.contains(TWO_WAYS)).head(200)) >= 20:
+                    break
+            votes.update(map(decimal_mark, telling))
+    return "." if votes["."] > 4 * votes[","] else "," if votes[","] > 4 * votes["."] else None
+
+
+def to_numbers(cells: pl.Series, field: Field, unit: Unit | None, decimal: str | None, typed: bool) -> Converted:
+    """`typed` says that the format stores numbers as such, so that 1.234 is what it seems whatever the text cells say."""
+    if cells.dtype != pl.Float64:
+        cells = as_text(cells)
+    values = cells.cast(pl.Float64, strict=False)
+    if cells.dtype == pl.String and decimal != ".":
+        two_ways = cells.str.contains(TWO_WAYS).fill_null(False)
+        if decimal is None and (undecided := cells.filter(two_ways & (values.is_null() | (not typed)))).len():
+            raise UndecidedError(
+                undecided[0], f"{quoted(undecided[0])} can be thousands or a fraction. {_DECIMAL_REMEDY}"
+            )
+        if decimal == ",":
+            commas = cells.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+            values = commas if typed else commas.set(two_ways & values.is_not_null(), None)
+    values = values.set(~values.is_finite().fill_null(True), None)
+    if unit and unit != Unit():
+        values = (values * unit.scale + unit.offset).round_sig_figs(14)
+    return _fill(
+        values,
+        as_text(cells) if values.has_nulls() else cells,
+        lambda cell: parse_number(cell, decimal, field.units, unit),
+    )
+
+
+def to_dates(cells: pl.Series, order: DateOrder | None) -> Converted:
+    cells = as_text(cells)
+    iso = cells.str.extract(r"^((?:19|20)\d\d-\d\d-\d\d)(?: 00:00:00)?$").str.to_date("%Y-%m-%d", strict=False)
+    order = order or _proven_order(cells.filter(iso.is_null()))
+    return _fill(iso, cells, lambda cell: dates.parse_date(cell, order))
+
+
+def to_times(cells: pl.Series, order: DateOrder | None) -> Converted:
+    if isinstance(cells.dtype, pl.Datetime):
+        zoned = cells if cells.dtype.time_zone else cells.dt.replace_time_zone("UTC")
+        return Converted(zoned.dt.convert_time_zone("UTC").dt.cast_time_unit("us"), {})
+    cells = as_text(cells)
+    values = _usual_times(cells)
+    if values.null_count() == cells.null_count():
+        return Converted(values, {})
+    # A million stamps hold few days and at most 86,400 times of day, so read the two apart.
+    days, clocks = cells.set(values.is_not_null(), None).str.extract_groups(dates.STAMP).struct.unnest()
+    order = order or _proven_order(days)
+
+    def midnight(cell: str) -> datetime | None:
+        day = dates.parse_date(cell, order)
+        return day and datetime.combine(day, time())
+
+    try:
+        starts = _fill(days.clear(len(days)).cast(pl.Datetime("us")), days.set(clocks.is_null(), None), midnight).values
+    except UndecidedError as error:
+        raise UndecidedError(cells.filter(days == error.cell)[0], str(error)) from None
+    offsets = _fill(pl.Series(dtype=pl.Duration("us")).clear(len(clocks)), clocks, dates.parse_clock).values
+    values = values.fill_null((starts + offsets).dt.replace_time_zone("UTC"))
+    return _fill(values, cells, lambda cell: dates.parse_time(cell, order))
+
+
+def to_features(cells: pl.Series, decimal: str | None, typed: bool) -> pl.Series:
+    """A column of unknown meaning stays text. If it holds numbers, they are written as Python would read them."""
+    cells = to_text(cells)
+    odd = cells.filter(
+        cells.cast(pl.Float64, strict=False).is_null() if typed or decimal != "," else cells.is_not_null()
+    )
+    odd = odd.drop_nulls()
+    numeric = odd.str.contains(r"^[-−(]?[\d.,][\d.,' ]*([eE][-+]?\d+)?[-)]?$")
+    if odd.is_empty() or 5 * (~numeric).sum() > cells.count():
+        return cells
+    plain: dict[str, str | None] = {cell: None for cell in odd.filter(~numeric).unique() if is_missing(cell)}
+    for cell in odd.filter(numeric & ~odd.str.contains("^[0-9]+$")).unique():
+        try:
+            plain[cell] = str(parse_number(cell, decimal, PERCENT)).removesuffix(".0")
+        except InputError:
+            continue
+    return cells.replace(plain) if plain else cells
+
+
+def _usual_times(cells: pl.Series) -> pl.Series:
+    """ISO 8601 and counts since 1970, in whichever form the first cells have."""
+    sample = cells.drop_nulls().head(20)
+    for spelling in _ISO_FORMATS:
+        if sample.str.to_datetime(spelling, strict=False, time_unit="us", time_zone="UTC").count():
+            values = cells.str.to_datetime(spelling, strict=False, time_unit="us", time_zone="UTC", cache=False)
+            first, last = datetime(dates.YEARS.start, 1, 1), datetime(dates.YEARS.stop, 1, 1)
+            return values.set(~values.dt.replace_time_zone(None).is_between(first, last, "left").fill_null(True), None)
+    count = pl.lit(cells.cast(pl.Float64, strict=False))
+    microseconds = pl.coalesce(
+        pl.when((count / divisor).is_between(*dates.EPOCH_SECONDS, "left")).then(count * (1e6 / divisor))
+        for divisor in dates.EPOCH_DIVISORS
+    )
+    return pl.select(microseconds.round().cast(pl.Int64).cast(INSTANT)).to_series()
+
+
+def _proven_order(cells: pl.Series) -> DateOrder | None:
+    orders = {dates.date_order(cell) for cell in cells.drop_nulls().unique()} - {None}
+    return orders.pop() if len(orders) == 1 else None
+
+
+def _fill(values: pl.Series, cells: pl.Series, parse: Callable[[str], Any]) -> Converted:
+    """Fill the gaps in `values` by parsing the cells that stand there."""
+    if values.null_count() == cells.null_count():
+        return Converted(values, {})
+    parsed, faults = {}, {}
+    for cell in cells.filter(values.is_null()).drop_nulls().unique(maintain_order=True):
+        try:
+            parsed[cell] = parse(cell)
+        except AmbiguousError as error:
+            remedy = _DECIMAL_REMEDY if values.dtype == pl.Float64 else _ORDER_REMEDY
+            raise UndecidedError(cell, f"{error}, and its column does not settle it. {remedy}") from None
+        except InputError as error:
+            faults[cell] = str(error)
+    if parsed:
+        found = pl.Series(list(parsed.values()), dtype=values.dtype)
+        values = values.fill_null(cells.replace_strict(list(parsed), found, default=None, return_dtype=values.dtype))
+    return Converted(values, faults)

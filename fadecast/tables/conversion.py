@@ -1,0 +1,201 @@
+"""One table's cells as a frame with the kind's own columns and types."""
+
+from functools import cached_property
+
+import polars as pl
+
+from fadecast.spelling.dates import STILL_SOLD
+from fadecast.spelling.text import UNKNOWN, fold
+from fadecast.tables import cells as convert
+from fadecast.tables.cells import Converted, UndecidedError
+from fadecast.tables.grid import ROW
+from fadecast.tables.headers import Matcher, listed, position_of, unique_names
+from fadecast.tables.kinds import Field
+from fadecast.tables.layout import FAULT, Block
+from fadecast.tables.options import ReadOptions
+from fadecast.tables.wide import HEADER, OUTPUTS
+
+PROBLEM = "_problem"
+_TYPES = {"number": pl.Float64(), "date": pl.Date(), "time": convert.INSTANT}
+
+
+class Conversion:
+    """Converts one block, and reports to its grid each row and cell that it cannot use."""
+
+    def __init__(self, block: Block, matcher: Matcher, options: ReadOptions) -> None:
+        self.block, self.matcher, self.options = block, matcher, options
+        self.kind, self.grid = matcher.kind, block.grid
+        self.names = unique_names(block.header)
+        self.unused = set(range(len(block.header))) - {match.position for match in block.matches.values()}
+        self.faults: dict[int, tuple[str | None, str]] = {}
+        """The column and the reason for each row that cannot be used, by its position."""
+
+    def frame(self) -> pl.DataFrame:
+        block, kind = self.block, self.kind
+        if FAULT in block.rows.columns:
+            self.faults = {n: (None, block.rows[FAULT][n]) for n in block.rows[FAULT].is_not_null().arg_true()}
+        frame = pl.DataFrame([self._field(field).alias(field.name) for field in kind.fields])
+        if kind.name == "cases" and "case_id" not in block.matches:
+            frame = frame.with_columns(
+                case_id=f"{self.grid.sheet or self.grid.name}:" + block.rows[ROW].cast(pl.String)
+            )
+        if kind.name == "parts" and "ltb_date" in block.matches:
+            frame = frame.with_columns(pl.col("status").fill_null(self._implied_status()))
+        for name in (*kind.required, kind.key):
+            self._fault_where(frame[name].is_null(), name)
+        if kind.name == "readings":
+            empty = frame.select(pl.all_horizontal(pl.col(*OUTPUTS, "event").is_null())).to_series()
+            self._fault_where(empty, next(name for name in OUTPUTS if name in block.matches))
+        return self._without_faults(frame.with_columns(*self._other_columns(), block.rows[ROW]))
+
+    def _cells(self, position: int) -> pl.Series:
+        cells = self.block.rows[str(position)]
+        return convert.without(convert.as_text(cells), self.options.missing) if self.options.missing else cells
+
+    def _field(self, field: Field) -> pl.Series:
+        if field.name not in self.block.matches:
+            return pl.Series(dtype=_TYPES.get(field.type, pl.String)).clear(self.block.rows.height)
+        cells = self._cells(self.block.matches[field.name].position)
+        if field.type == "time":
+            cells = self._with_day(cells)
+        try:
+            values, faults = self._convert(field, cells)
+        except UndecidedError as error:
+            position = (cells == error.cell).arg_true()[0]
+            raise self.grid.error(
+                str(error), self.block.rows[ROW][position], self._column(field.name, position)
+            ) from None
+        if faults:
+            self._report(field, convert.as_text(cells), faults)
+        return values
+
+    def _convert(self, field: Field, cells: pl.Series) -> Converted:
+        match field.type:
+            case "id":
+                return convert.to_ids(cells)
+            case "number":
+                unit = self.block.matches[field.name].unit
+                return convert.to_numbers(cells, field, unit, self._decimal(cells), not self.grid.separator)
+            case "date":
+                return convert.to_dates(cells, self.options.date_order)
+            case "time":
+                return convert.to_times(cells, self.options.date_order)
+        text = convert.to_text(cells)
+        if field.type == "word":
+            text = (
+                text.replace({word: fold(word) or word for word in text.drop_nulls().unique()})
+                if text.count()
+                else text
+            )
+        return Converted(text, {})
+
+    def _decimal(self, cells: pl.Series) -> str | None:
+        """What the user says, else what the column proves, else the file, else what goes with its separator."""
+        return self.options.decimal or convert.proven_mark([cells]) or self._file_decimal or self._usual_decimal(cells)
+
+    @cached_property
+    def _file_decimal(self) -> str | None:
+        numbers = [name for name in self.block.matches if self.matcher.fields[name].type == "number"]
+        columns = [self.block.cells(name) for name in numbers]
+        if self.grid.separator == ";":
+            columns += [self.block.rows[str(position)] for position in self.unused]
+        return convert.proven_mark(columns)
+
+    def _usual_decimal(self, cells: pl.Series) -> str | None:
+        """Semicolons leave it open. Elsewhere a point is a decimal point, and between commas a comma is not."""
+        if self.grid.separator == ",":
+            return "."
+        has_comma = cells.dtype == pl.String and cells.str.contains(",", literal=True).any()
+        return None if self.grid.separator == ";" or has_comma else "."
+
+    def _with_day(self, cells: pl.Series) -> pl.Series:
+        """Loggers write the date and the time of day in two columns."""
+        position = position_of("date", self.block.header)
+        if position not in self.unused or cells.dtype != pl.String:
+            return cells
+        clocks = cells.str.strip_prefix("1899-12-31 ")  # a workbook's time of day
+        if not clocks.drop_nulls().head(20).str.contains(r"^\d\d?:\d\d").any():
+            return cells
+        self.unused.remove(position)
+        days = convert.as_text(self._cells(position)).str.strip_suffix(" 00:00:00")
+        return (days + " " + clocks).fill_null(days)
+
+    def _implied_status(self) -> pl.Expr:
+        """An end-date column that calls some parts "current" says, by a question mark, that others have ended."""
+        cells = convert.as_text(self.block.cells("ltb_date"))
+        words = cells.filter(~cells.str.contains("[0-9]")).unique()
+        statuses = {word: "active" for word in words if fold(word) in STILL_SOLD}
+        if not statuses:
+            return pl.lit(None, pl.String)
+        statuses |= {word: "obsolete" for word in words if word.lower() in UNKNOWN}
+        return pl.lit(cells.replace_strict(statuses, default=None))
+
+    def _column(self, name: str, position: int) -> str:
+        if name in OUTPUTS and HEADER in self.block.rows.columns:
+            return str(self.block.rows[HEADER][position])
+        return self.names[self.block.matches[name].position] if name in self.block.matches else name
+
+    def _report(self, field: Field, cells: pl.Series, faults: dict[str, str]) -> None:
+        positions = [n for n in cells.is_in(list(faults)).arg_true() if n not in self.faults]
+        if len(positions) >= 3 and 2 * len(positions) > cells.count():
+            first = positions[0]
+            raise self.grid.error(
+                f"{faults[cells[first]]}, and most of the column is like it. If it does not hold {field.name}, name "
+                f"the column that does with --column {field.name}=HEADER, or none with --column {field.name}=",
+                self.block.rows[ROW][first],
+                self._column(field.name, first),
+            )
+        vital = field.name in (*self.kind.required, self.kind.key, *OUTPUTS, "quantity")
+        for position in positions:
+            column, reason = self._column(field.name, position), faults[cells[position]]
+            if vital:
+                self.faults[position] = (column, reason)
+            else:
+                self.grid.report(self.block.rows[ROW][position], column, f"{reason}, so it is taken as empty")
+
+    def _fault_where(self, empty: pl.Series, name: str) -> None:
+        for position in empty.arg_true():
+            self.faults.setdefault(position, (self._column(name, position), f"no {name.replace('_', ' ')}"))
+
+    def _other_columns(self) -> list[pl.Series]:
+        header, kind = self.block.header, self.kind
+        names = list(self.names)
+        for name, wanted in self.matcher.renamed.items():
+            if (position := position_of(wanted, header)) is not None:
+                names[position] = name
+            elif name not in names:
+                self.grid.report(None, None, f"there is no column {wanted!r} for {name}")
+        present = [p for p in sorted(self.unused) if header[p] or names[p] != self.names[p] or self._holds_values(p)]
+        kept = [p for p in present if kind.keeps_other_columns and (header[p] or names[p] != self.names[p])]
+        if left_out := [names[position] for position in present if position not in kept]:
+            self.grid.report(None, None, f"columns not used: {listed(left_out)}")
+        # A column that lost its claim to a field must not take that field's name.
+        unique = unique_names([*self.matcher.fields, *(names[position].lstrip("_") for position in kept)])
+        return [
+            convert.to_features(cells := self._cells(position), self._decimal(cells), not self.grid.separator).alias(
+                name
+            )
+            for position, name in zip(kept, unique[len(kind.fields) :], strict=True)
+        ]
+
+    def _holds_values(self, position: int) -> bool:
+        return str(position) in self.block.rows.columns and self.block.rows[str(position)].count() > 0
+
+    def _without_faults(self, frame: pl.DataFrame) -> pl.DataFrame:
+        """Drop the rows that cannot be used. A BOM keeps them, with the reason, since its plan accounts for each."""
+        positions = sorted(self.faults)
+        keeps = self.kind.name == "bom"
+        for row, position in zip(frame[ROW].gather(positions), positions, strict=True):
+            column, reason = self.faults[position]
+            self.grid.report(row, column, reason if keeps else f"row left out: {reason}", dropped=not keeps)
+        if not positions and not keeps:
+            return frame
+        reasons = pl.Series(PROBLEM, dtype=pl.String).clear(frame.height)
+        if positions:
+            reasons = reasons.scatter(positions, [self.faults[position][1] for position in positions])
+        if keeps:
+            return frame.with_columns(reasons)
+        if len(positions) == frame.height:
+            column, reason = self.faults[0]
+            raise self.grid.error(f"{reason}, and no other row can be used either", frame[ROW][0], column)
+        return frame.filter(reasons.is_null())

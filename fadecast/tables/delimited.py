@@ -1,0 +1,74 @@
+"""CSV and its relatives."""
+
+import csv
+import io
+import re
+from collections import Counter
+from itertools import zip_longest
+
+import polars as pl
+
+from fadecast import limits
+from fadecast.errors import InputError
+from fadecast.tables.grid import ROW, WIDTH, Grid, check_size
+from fadecast.tables.headers import Matcher
+
+SEPARATORS = ",;\t|"
+
+
+def read_delimited(name: str, text: str, matcher: Matcher) -> Grid:
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    if stated := re.match(r'"?sep=([,;\t|:~^])"?\n', text, re.IGNORECASE):
+        separator, text = stated[1], text[stated.end() - 1 :]
+    else:
+        lines = text[:1_000_000].split("\n", 100)[:100]
+        separator = max(SEPARATORS, key=lambda separator: _fit(lines, separator, matcher))
+    cells = _split_regular(name, text, separator)
+    return Grid(name, _split_loose(name, text, separator) if cells is None else cells, separator=separator)
+
+
+def _fit(lines: list[str], separator: str, matcher: Matcher) -> tuple[int, int]:
+    """How well a separator explains the first lines: by the column names it lays bare, then by equal widths."""
+    rows = [line.split(separator) for line in lines]
+    widths = Counter(len(row) for row in rows if len(row) > 1)
+    return max(matcher.count(row) for row in rows), max(widths.values(), default=0)
+
+
+def _split_regular(name: str, text: str, separator: str) -> pl.DataFrame | None:
+    """Split with polars, which is ten times faster, if each line is one row and quotes stand only around cells."""
+    lines = pl.Series([text.removesuffix("\n")]).str.split("\n").explode()
+    if '"' in text:
+        mark = rf"\x{ord(separator):02x}"
+        cell = f'("([^"]|"")*"|[^"{mark}]*)'
+        if not lines.str.contains(f"^{cell}({mark}{cell})*$").all():
+            return None
+        lines = lines.str.replace_all('"[^"]*"', "")
+    widths = lines.str.count_matches(separator, literal=True) + 1
+    width = widths.sort().item(-1)
+    check_size(name, len(lines), width)
+    schema = dict.fromkeys(map(str, range(width)), pl.String)
+    cells = pl.read_csv(text.encode(), has_header=False, separator=separator, schema=schema, missing_columns="insert")
+    if cells.height != len(lines):
+        return None
+    return cells.with_columns(pl.int_range(1, pl.len() + 1).alias(ROW), widths.alias(WIDTH))
+
+
+def _split_loose(name: str, text: str, separator: str) -> pl.DataFrame:
+    """Split text that has line breaks in cells, inch marks, or spaces before quotes."""
+    csv.field_size_limit(max(csv.field_size_limit(), limits.MESSAGE_BYTES))
+    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
+    rows, starts = [], [1]
+    try:
+        for row in reader:
+            rows.append(tuple(row))
+            starts.append(reader.line_num + 1)
+    except csv.Error as error:
+        raise InputError(
+            f"{name}, row {starts[-1]}: a cell opens a quote and does not end with one ({error}). "
+            'Put the whole cell in quotes, and write each quote inside it as ""'
+        ) from None
+    widths = pl.Series(WIDTH, map(len, rows), pl.UInt32)
+    check_size(name, len(rows), max(widths))
+    columns = [pl.Series(str(position), cells, pl.String) for position, cells in enumerate(zip_longest(*rows))]
+    return pl.DataFrame([*columns, pl.Series(ROW, starts[:-1], pl.Int64), widths])

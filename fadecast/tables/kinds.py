@@ -1,0 +1,166 @@
+"""The fields of each kind of table, and the names and units under which files have them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from fadecast.spelling.numbers import CURRENCIES, PERCENT, Unit
+
+
+@dataclass(frozen=True)
+class Field:
+    name: str
+    type: Literal["id", "text", "word", "number", "date", "time"]
+    aliases: str = ""
+    """Other headers, folded and separated by spaces. Where a file has several, the earliest here wins."""
+    units: Mapping[str, Unit] = field(default_factory=dict)
+    """What may follow the header or a number, folded."""
+
+
+@dataclass(frozen=True)
+class Kind:
+    name: str
+    fields: tuple[Field, ...]
+    """The first is the key."""
+    required: tuple[str, ...]
+    keeps_other_columns: bool = True
+
+    @property
+    def key(self) -> str:
+        return self.fields[0].name
+
+
+def _units(names: str, scale: float = 1, offset: float = 0) -> dict[str, Unit]:
+    return dict.fromkeys(names.split(), Unit(scale, offset))
+
+
+PIECES = _units("pcs pc pieces ea each units x")
+
+DEVICE_ID = Field(
+    "device_id",
+    "id",
+    "device ledid unitid serialnumber serialno serial sn sampleid sampleno unitno ledno deviceno lampid dut "
+    "led unit sample lamp id",
+)
+HOURS = Field(
+    "hours",
+    "number",
+    "operatinghours operatingtime hour hrs runhours runtime burnhours onhours ontime testhours testtime elapsedhours "
+    "elapsedtime elapsed agingtime ageingtime timeh timehr timehrs timehours th age h",
+    _units("h hr hrs hour hours")
+    | _units("kh", 1000)
+    | _units("d days", 24)
+    | _units("min", 1 / 60)
+    | _units("s", 1 / 3600),
+)
+RELATIVE_OUTPUT = Field(
+    "relative_output",
+    "number",
+    "reloutput normalizedoutput normalisedoutput relativepower normalizedpower normalisedpower relativeflux "
+    "relativeintensity lumenmaintenance fluxmaintenance radiantfluxmaintenance maintenance lightoutput output",
+    PERCENT | _units("ratio"),
+)
+RADIANT_POWER = Field(
+    "radiant_power_mw",
+    "number",
+    "radiantpower radiantflux opticalpower outputpower outputmw powermw fluxmw",
+    _units("mw") | _units("w", 1000) | _units("uw", 0.001),
+)
+TEMPERATURE = Field(
+    "temperature_c",
+    "number",
+    "temperature temp junctiontemperature tj casetemperature casetemp tcase tc ambienttemperature",
+    _units("c degc celsius") | _units("k kelvin", 1, -273.15) | _units("f degf fahrenheit", 5 / 9, -160 / 9),
+)
+CURRENT = Field("current_ma", "number", "current drivecurrent forwardcurrent if", _units("ma") | _units("a", 1000))
+PART_NUMBER = Field(
+    "part_number",
+    "id",
+    "mpn manufacturerpartnumber manufacturerpartnumber1 manufacturerpartno manufacturerpn mfrpartnumber mfrpartno "
+    "mfrpn mfrno mfgpartnumber mfgpartno mfgpn manfno partno partnum pn ordercode productnumber productid "
+    "modelnumber part model sku",
+)
+MANUFACTURER = Field(
+    "manufacturer", "text", "manufacturername manufacturer1 mfr mfg manf maker brand fabricant hersteller"
+)
+
+SUPPLY_FIELDS = (
+    Field("stock", "number", "instock onhand stockonhand qtyonhand quantityonhand quantityinstock inventory", PIECES),
+    Field("on_order", "number", "ordered openorders qtyonorder quantityonorder", PIECES),
+    Field("yearly_use", "number", "yearlyusage annualuse annualusage annualdemand yearlydemand eau", PIECES),
+    Field("support_until", "date", "endofsupport supportend supportenddate"),
+    Field("qualification_months", "number", "qualmonths qualificationtimemonths", _units("months month mo")),
+    Field("order_multiple", "number", "multiple packsize packquantity reelsize spq", PIECES),
+    Field("unit_cost", "number", "unitprice costeach priceeach price", CURRENCIES),
+    Field("used_in", "text", "whereused assembly product products"),
+)
+
+READINGS = Kind(
+    "readings",
+    (
+        DEVICE_ID,
+        HOURS,
+        RELATIVE_OUTPUT,
+        RADIANT_POWER,
+        TEMPERATURE,
+        CURRENT,
+        Field("time", "time", "timestamp datetime timeutc measuredat date"),
+        PART_NUMBER,
+        Field("site", "id", "siteid sitename location plant"),
+        Field("event", "word"),
+    ),
+    required=("device_id", "hours"),
+    keeps_other_columns=False,
+)
+POINTS = Kind("points", (DEVICE_ID, HOURS, TEMPERATURE, CURRENT), ("device_id", "hours"), keeps_other_columns=False)
+PARTS = Kind(
+    "parts",
+    (
+        PART_NUMBER,
+        MANUFACTURER,
+        Field("family", "text", "productfamily series productline"),
+        Field("status", "text", "lifecyclestatus lifecycle partstatus productstatus"),
+        Field(
+            "introduced",
+            "date",
+            "introductiondate introdate dateintroduced introduction yearintroduced launchdate releasedate "
+            "released launched",
+        ),
+        Field(
+            "ltb_date",
+            "date",
+            "lasttimebuydate lasttimebuy ltb lastbuydate lastorderdate endofsaledate endofsale discontinueddate "
+            "discontinuationdate discontinued eoldate endoflifedate",
+        ),
+    ),
+    required=("part_number",),
+)
+CASES = Kind(
+    "cases",
+    (
+        Field("case_id", "id", "case caseno casenumber id"),
+        PART_NUMBER,
+        Field("resolution", "text", "solution decision"),
+    ),
+    required=(),
+)
+SUPPLY = Kind("supply", (PART_NUMBER, *SUPPLY_FIELDS), required=("part_number",))
+BOM = Kind(
+    "bom",
+    (
+        PART_NUMBER,
+        Field(
+            "quantity",
+            "number",
+            "qty quantityperpcb quantityperboard quantityperunit qtyperboard qtyperunit qtyper qnty count",
+            PIECES,
+        ),
+        MANUFACTURER,
+        Field("description", "text", "partdescription desc"),
+        Field("designator", "text", "designators references reference referencedesignator refdes refs ref"),
+        *SUPPLY_FIELDS,
+    ),
+    required=("part_number",),
+)
+
+KINDS = {kind.name: kind for kind in (READINGS, POINTS, PARTS, CASES, SUPPLY, BOM)}

@@ -1,0 +1,156 @@
+"""From a file or a data frame to a typed frame: grids (`sources`), tables (`layout`, `wide`), fields (`conversion`)."""
+
+import logging
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import polars as pl
+
+from fadecast.errors import InputError
+from fadecast.spelling.text import fold
+from fadecast.tables.conversion import Conversion
+from fadecast.tables.grid import Grid, Problem
+from fadecast.tables.headers import ALL, Matcher
+from fadecast.tables.kinds import KINDS, Kind
+from fadecast.tables.layout import Block, NoTableError, find_blocks
+from fadecast.tables.options import ReadOptions, Source
+from fadecast.tables.sources import read_grids
+from fadecast.tables.wide import OUTPUTS, lengthen
+
+log = logging.getLogger(__name__)
+_PROBLEMS_SHOWN = 10
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    kind: str
+    frame: pl.DataFrame
+    """Every field of the kind, then the file's other columns as text, then `_row`: the row's number in the file."""
+    found: frozenset[str]
+    """The fields that the file has a column for."""
+    problems: list[Problem]
+
+    def messages(self) -> Iterator[tuple[bytes, bytes]]:
+        """Each row as a topic's key and JSON value, without its empty cells."""
+        frame = self.frame.select(name for name in self.frame.columns if not name.startswith("_"))
+        frame = frame.with_columns(pl.col(pl.Datetime).dt.to_string("%Y-%m-%dT%H:%M:%S%.fZ"))
+        members = [
+            pl.when(pl.nth(n).is_not_null()).then(pl.struct(pl.nth(n)).struct.json_encode().str.slice(1).str.head(-1))
+            for n, column in enumerate(frame)
+            if column.count()
+        ]
+        for rows in frame.iter_slices(50_000):
+            value = pl.format("{{{}}}", pl.concat_str(members, separator=",", ignore_nulls=True))
+            key = pl.col(KINDS[self.kind].key).fill_null("")
+            yield from rows.select(key=key.cast(pl.Binary), value=value.cast(pl.Binary)).iter_rows()
+
+
+def read_table(source: Source, kind: str, options: ReadOptions | None = None) -> Table:
+    """Read readings, points, parts, cases, supply or a bom, from a file or a polars or pandas data frame.
+
+    Rows and cells that cannot be used are logged as warnings, and listed in the result. InputError is raised where
+    the table as a whole cannot be read, or reads in two ways.
+    """
+    if kind not in KINDS:
+        raise InputError(f"{kind!r} is not a kind of table. The kinds are {', '.join(KINDS)}")
+    options = (options or ReadOptions()).for_kind(kind)
+    matcher = Matcher(KINDS[kind], options.columns)
+    grids = read_grids(source, matcher, options)
+    blocks = [block for sheet in _sheets(grids, matcher, options) for block in _chosen(sheet, matcher.kind, options)]
+    frame = pl.concat([Conversion(block, matcher, options).frame() for block in blocks], how="diagonal")
+    if frame.is_empty():
+        grids[0].report(None, None, "there are no rows under the header")
+    problems = [problem for grid in grids for problem in sorted(grid.problems, key=lambda problem: problem.row or 0)]
+    table = Table(grids[0].name, kind, frame, frozenset(name for block in blocks for name in block.matches), problems)
+    _log(table, blocks[0], options)
+    return table
+
+
+def _sheets(grids: list[Grid], matcher: Matcher, options: ReadOptions) -> list[list[Block]]:
+    """The tables of the one sheet that has any of this kind, or of all sheets where the user asks for that."""
+    sheets, errors = [], []
+    for grid in grids:
+        try:
+            sheets.append(_tables(grid, matcher, options))
+        except NoTableError as error:
+            errors.append(error)
+            grid.problems = [Problem(None, None, f"skipped: it holds no {matcher.kind.name} table", True, grid.sheet)]
+    if not sheets:
+        raise max(errors, key=lambda error: error.fields_found)
+    if len(sheets) > 1 and options.sheet != ALL:
+        names = [blocks[0].grid.sheet for blocks in sheets]
+        raise InputError(
+            f"{grids[0].name} has such a table on each of the sheets {', '.join(map(repr, names))}. "
+            f"Choose one with --sheet {names[0]!r}, or all with --sheet '*'"
+        )
+    return sheets
+
+
+def _tables(grid: Grid, matcher: Matcher, options: ReadOptions) -> list[Block]:
+    kind = matcher.kind
+    blocks = find_blocks(grid, matcher, with_sheet=options.sheet == ALL and grid.sheet is not None)
+    for block in blocks:
+        if kind.name == "readings":
+            lengthen(block, matcher)
+        found = set(block.matches)
+        if not found >= set(kind.required) or (kind.name == "readings" and not found & set(OUTPUTS)):
+            raise NoTableError(grid, kind, block.header, found)
+    return blocks
+
+
+def _chosen(blocks: list[Block], kind: Kind, options: ReadOptions) -> list[Block]:
+    """Tables are joined where one continues the other. Where they may hold the same things twice, the user chooses."""
+    grid = blocks[0].grid
+    if len(blocks) == 1 or options.table == ALL:
+        return blocks
+    if isinstance(options.table, int):
+        if not 1 <= options.table <= len(blocks):
+            raise grid.error(f"there is no table {options.table}, only {len(blocks)}")
+        chosen = [blocks[options.table - 1]]
+    else:
+        chosen = _counted(blocks) if kind.name == "bom" else blocks
+        seen: set[str] = set()
+        for block in chosen:
+            keys = _keys(block, kind.key)
+            if keys & seen and (block.titled or block.header != chosen[0].header):
+                starts = ", ".join(str(block.header_row) for block in blocks[:10])
+                raise grid.error(
+                    f"there are {len(blocks)} tables, at rows {starts}, and {min(keys & seen)!r} is in more than one. "
+                    "Choose one with --table 1, --table 2 and so on, or all with --table '*'"
+                )
+            seen |= keys
+    for block in blocks:
+        if not any(block is kept for kept in chosen):
+            grid.report(block.header_row, None, f"skipped: another table, of {block.rows.height} rows", dropped=True)
+    return chosen
+
+
+def _counted(blocks: list[Block]) -> list[Block]:
+    """KiCad lists each component singly, and then the same parts with their quantities. Keep the latter."""
+    counted = [block for block in blocks if "quantity" in block.matches and block.cells("quantity").count()]
+    parts = {part for block in counted for part in _keys(block, "part_number")}
+    covered = all(_keys(block, "part_number") <= parts for block in blocks)
+    return counted if counted and covered else blocks
+
+
+def _keys(block: Block, name: str) -> set[str]:
+    return set(block.cells(name).drop_nulls().unique()) if name in block.matches else set()
+
+
+def _log(table: Table, block: Block, options: ReadOptions) -> None:
+    guessed = [
+        f"{block.column_name(name)!r} as {name}"
+        for name in block.matches
+        if fold(block.column_name(name)) not in (fold(name), fold(options.columns.get(name, "")))
+    ]
+    if guessed:
+        log.info("%s: read %s", table.name, ", ".join(guessed))
+    shown = table.problems if options.all_problems else table.problems[:_PROBLEMS_SHOWN]
+    for problem in shown:
+        log.warning("%s", problem.describe(table.name))
+    if rest := table.problems[len(shown) :]:
+        dropped = sum(problem.dropped for problem in rest)
+        log.warning(
+            "%s: %d more problems, %d of which cost a row. --all-problems lists them", table.name, len(rest), dropped
+        )
