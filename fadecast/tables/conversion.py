@@ -145,7 +145,7 @@ class Conversion:
                 self.block.rows[ROW][first],
                 self._column(field.name, first),
             )
-        vital = field.name in (*self.kind.required, self.kind.key, *OUTPUTS, "quantity")
+        vital = field.name in (*self.kind.required, self.kind.key, *self.kind.vital)
         for position in positions:
             column, reason = self._column(field.name, position), faults[cells[position]]
             if vital:

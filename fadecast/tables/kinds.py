@@ -23,6 +23,8 @@ class Kind:
     fields: tuple[Field, ...]
     """The first is the key."""
     required: tuple[str, ...]
+    vital: tuple[str, ...] = ()
+    """Fields that may be empty, but whose row would mislead if an unreadable value were taken as empty."""
     keeps_other_columns: bool = True
 
     @property
@@ -89,9 +91,18 @@ SUPPLY_FIELDS = (
     Field("on_order", "number", "ordered openorders qtyonorder quantityonorder", PIECES),
     Field("yearly_use", "number", "yearlyusage annualuse annualusage annualdemand yearlydemand eau", PIECES),
     Field("support_until", "date", "endofsupport supportend supportenddate"),
+    Field("production_use", "number", "", PIECES),
+    Field("failure_rate", "number", "annualfailurerate afr", PERCENT),
+    Field("in_service", "number", "quantityinservice unitsinservice installedbase installed", PIECES),
+    Field("hours_per_day", "number", "", _units("h hours")),
     Field("qualification_months", "number", "qualmonths qualificationtimemonths", _units("months month mo")),
     Field("order_multiple", "number", "multiple packsize packquantity reelsize spq", PIECES),
     Field("unit_cost", "number", "unitprice costeach priceeach price", CURRENCIES),
+    Field("holding_rate", "number", "", PERCENT),
+    Field("substitution_cost", "number", "", CURRENCIES),
+    Field("substitute_unit_cost", "number", "substituteunitprice", CURRENCIES),
+    Field("minor_redesign_cost", "number", "", CURRENCIES),
+    Field("major_redesign_cost", "number", "", CURRENCIES),
     Field("used_in", "text", "whereused assembly product products"),
 )
 
@@ -110,6 +121,7 @@ READINGS = Kind(
         Field("event", "word"),
     ),
     required=("device_id", "hours"),
+    vital=("relative_output", "radiant_power_mw"),
     keeps_other_columns=False,
 )
 POINTS = Kind("points", (DEVICE_ID, HOURS, TEMPERATURE, CURRENT), ("device_id", "hours"), keeps_other_columns=False)
@@ -134,6 +146,7 @@ PARTS = Kind(
         ),
     ),
     required=("part_number",),
+    vital=("ltb_date",),
 )
 CASES = Kind(
     "cases",
@@ -161,6 +174,7 @@ BOM = Kind(
         *SUPPLY_FIELDS,
     ),
     required=("part_number",),
+    vital=("quantity",),
 )
 
 KINDS = {kind.name: kind for kind in (READINGS, POINTS, PARTS, CASES, SUPPLY, BOM)}

@@ -50,6 +50,8 @@ class NoTableError(InputError):
             lacking.append("relative_output")
         remedy = " ".join(f"--column {name}=HEADER" for name in lacking)
         reason = f"there is no column for {' or '.join(lacking)} among {listed(header)}. Name it with {remedy}"
+        if "hours" in lacking and len(lacking) == 3:
+            reason += ". With a column for each device, the hours are enough"
         if kind.name == "parts" and not found & {"introduced", "ltb_date"}:
             reason += ". It has no dates either, under a known name such as introduced or ltb_date"
         super().__init__(grid.error(reason if any(header) else "it is empty"))
@@ -162,7 +164,7 @@ def _remove_asides(block: Block, kind: Kind) -> None:
     rules = {
         "a total": key.str.contains(SUMMARY) | (key.is_null() & first.str.contains(SUMMARY)),
         "a comment or a label": key.str.ends_with(":")
-        | first.str.starts_with("# ")
+        | first.str.contains("^# |^[-=:]{3,}$")
         | (alone & first.str.contains("^(#|//|```)|:$")),
         "a footer": alone & (pl.col(ROW) > last_full_row) & (prose | key.is_null()),
     }

@@ -30,7 +30,7 @@ class ReadOptions:
     missing: Sequence[str] = ()
     """More ways in which the file says that a value is unknown, such as "-1"."""
     all_problems: bool = False
-    """Log every row and cell that was not used, not just the first ten."""
+    """Log every row and cell that was not used, not just the first of each sort."""
     only: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     """Options for one kind of file, as in {"parts": {"encoding": "cp1252"}}."""
 

@@ -1,15 +1,16 @@
 """From a file or a data frame to a typed frame: grids (`sources`), tables (`layout`, `wide`), fields (`conversion`)."""
 
 import logging
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import polars as pl
 
 from fadecast.errors import InputError
-from fadecast.spelling.text import fold
+from fadecast.spelling.text import fold, quoted
 from fadecast.tables.conversion import Conversion
-from fadecast.tables.grid import Grid, Problem
+from fadecast.tables.grid import ROW, Grid, Problem
 from fadecast.tables.headers import ALL, Matcher
 from fadecast.tables.kinds import KINDS, Kind
 from fadecast.tables.layout import Block, NoTableError, find_blocks
@@ -18,7 +19,7 @@ from fadecast.tables.sources import read_grids
 from fadecast.tables.wide import OUTPUTS, lengthen
 
 log = logging.getLogger(__name__)
-_PROBLEMS_SHOWN = 10
+_PARTICULARS = re.compile(r"""'.*'|".*"|( down to row )?\d+""")
 
 
 @dataclass(frozen=True)
@@ -32,17 +33,24 @@ class Table:
     problems: list[Problem]
 
     def messages(self) -> Iterator[tuple[bytes, bytes]]:
-        """Each row as a topic's key and JSON value, without its empty cells."""
+        """Each row as a topic's key and JSON value.
+
+        Parts and supply are patches, so their empty cells are sent as null, which clears an earlier value.
+        """
         frame = self.frame.select(name for name in self.frame.columns if not name.startswith("_"))
         frame = frame.with_columns(pl.col(pl.Datetime).dt.to_string("%Y-%m-%dT%H:%M:%S%.fZ"))
+        absent = {field.name for field in KINDS[self.kind].fields} - self.found
+        is_patch = self.kind in ("parts", "supply")
         members = [
-            pl.when(pl.nth(n).is_not_null()).then(pl.struct(pl.nth(n)).struct.json_encode().str.slice(1).str.head(-1))
+            pl.when(pl.nth(n).is_not_null() | is_patch).then(
+                pl.struct(pl.nth(n)).struct.json_encode().str.slice(1).str.head(-1)
+            )
             for n, column in enumerate(frame)
-            if column.count()
+            if column.name not in absent or column.count()
         ]
+        key = pl.col(KINDS[self.kind].key).fill_null("")
+        value = pl.concat_str(pl.lit("{"), pl.concat_str(members, separator=",", ignore_nulls=True), pl.lit("}"))
         for rows in frame.iter_slices(50_000):
-            value = pl.format("{{{}}}", pl.concat_str(members, separator=",", ignore_nulls=True))
-            key = pl.col(KINDS[self.kind].key).fill_null("")
             yield from rows.select(key=key.cast(pl.Binary), value=value.cast(pl.Binary)).iter_rows()
 
 
@@ -58,7 +66,9 @@ def read_table(source: Source, kind: str, options: ReadOptions | None = None) ->
     matcher = Matcher(KINDS[kind], options.columns)
     grids = read_grids(source, matcher, options)
     blocks = [block for sheet in _sheets(grids, matcher, options) for block in _chosen(sheet, matcher.kind, options)]
-    frame = pl.concat([Conversion(block, matcher, options).frame() for block in blocks], how="diagonal")
+    frames = [Conversion(block, matcher, options).frame() for block in blocks]
+    frame = _one_row_a_part(frames, blocks) if kind == "parts" else pl.concat(frames, how="diagonal")
+    frame = frame.select(pl.exclude(ROW), ROW)
     if frame.is_empty():
         grids[0].report(None, None, "there are no rows under the header")
     problems = [problem for grid in grids for problem in sorted(grid.problems, key=lambda problem: problem.row or 0)]
@@ -134,6 +144,19 @@ def _counted(blocks: list[Block]) -> list[Block]:
     return counted if counted and covered else blocks
 
 
+def _one_row_a_part(frames: list[pl.DataFrame], blocks: list[Block]) -> pl.DataFrame:
+    """Of a part's rows the last stands, as it would on the topic, with the latest of their introduction dates."""
+    parts = pl.concat([frame.with_columns(_block=n) for n, frame in enumerate(frames)], how="diagonal")
+    last = parts["part_number"].is_last_distinct()
+    if not last.all():
+        parts = parts.with_columns(pl.col("introduced").max().over("part_number"))
+        repeats = parts.select("_block", ROW, "part_number", kept=pl.col(ROW).last().over("part_number"))
+        for n, row, part_number, kept in repeats.filter(~last).iter_rows():
+            reason = f"row left out: the part number is repeated ({quoted(part_number)} is taken from row {kept})"
+            blocks[n].grid.report(row, blocks[n].column_name("part_number"), reason, dropped=True)
+    return parts.filter(last).drop("_block")
+
+
 def _keys(block: Block, name: str) -> set[str]:
     return set(block.cells(name).drop_nulls().unique()) if name in block.matches else set()
 
@@ -146,11 +169,11 @@ def _log(table: Table, block: Block, options: ReadOptions) -> None:
     ]
     if guessed:
         log.info("%s: read %s", table.name, ", ".join(guessed))
-    shown = table.problems if options.all_problems else table.problems[:_PROBLEMS_SHOWN]
-    for problem in shown:
-        log.warning("%s", problem.describe(table.name))
-    if rest := table.problems[len(shown) :]:
-        dropped = sum(problem.dropped for problem in rest)
-        log.warning(
-            "%s: %d more problems, %d of which cost a row. --all-problems lists them", table.name, len(rest), dropped
-        )
+    # Problems that differ only in their row and their value take one line.
+    alike: dict[object, list[Problem]] = {}
+    for n, problem in enumerate(table.problems):
+        cause = n if options.all_problems else (problem.column, _PARTICULARS.sub("", problem.reason))
+        alike.setdefault(cause, []).append(problem)
+    for first, *rest in alike.values():
+        more = f" (and {len(rest):,} more like it; --all-problems lists them)" if rest else ""
+        log.warning("%s%s", first.describe(table.name), more)

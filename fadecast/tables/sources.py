@@ -176,7 +176,7 @@ def _as_polars(frame: Any) -> pl.DataFrame:
 
 def _from_frame(name: str, frame: pl.DataFrame) -> Grid:
     check_size(name, *frame.shape)
-    frame = frame.select(pl.exclude("^_.*$"))
+    frame = frame.select(pl.exclude(ROW, "_problem"))
     return Grid(name, numbered(pl.DataFrame([_plain(column) for column in frame])), header=[*frame.columns])
 
 
