@@ -27,12 +27,12 @@ spec:
           ports:
             - {name: http, containerPort: 8067}
           livenessProbe:
-            httpGet: {path: /live, port: http}
+            httpGet: {path: /status, port: http}
             initialDelaySeconds: 20
             timeoutSeconds: 5
             failureThreshold: 6
           readinessProbe:
-            httpGet: {path: /live, port: http}
+            httpGet: {path: /status, port: http}
             timeoutSeconds: 5
           resources:
             requests: {cpu: 100m, memory: 512Mi}

@@ -1,0 +1,1 @@
+"""The fleet page, served live from the output topics or written to one file."""

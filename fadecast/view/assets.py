@@ -1,0 +1,14 @@
+"""The page's own files, and the chart library from the installed plotly package."""
+
+from importlib.resources import files
+from pathlib import Path
+from string import Template
+
+STATIC = Path(__file__).parent / "static"
+SCRIPTS = [STATIC / f"{name}.js" for name in ("elements", "charts", "details", "tabs", "app")]
+STYLE = STATIC / "page.css"
+PLOTLY = Path(str(files("plotly") / "package_data" / "plotly.min.js"))
+
+
+def page(head: str, scripts: str) -> str:
+    return Template((STATIC / "page.html").read_text(encoding="utf-8")).substitute(head=head, scripts=scripts)

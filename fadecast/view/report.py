@@ -1,0 +1,67 @@
+"""The fleet page as one HTML file, which opens with no server and no internet."""
+
+import base64
+import gzip
+from datetime import UTC, datetime
+from pathlib import Path
+
+import polars as pl
+
+from fadecast.errors import InputError
+from fadecast.view import assets
+from fadecast.view.fleet import Fleet, page_json
+
+POLICY = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:"
+
+
+def write_report(
+    path: str | Path,
+    *,
+    readings: pl.DataFrame | None = None,
+    forecasts: pl.DataFrame | None = None,
+    ltb: pl.DataFrame | None = None,
+    plans: pl.DataFrame | None = None,
+    resolutions: pl.DataFrame | None = None,
+    alerts: pl.DataFrame | None = None,
+) -> None:
+    """Write a page with a tab for each frame given, whose columns are the fields of that topic's messages.
+
+    `readings` has `device_id`, `hours`, and `measured_output` or `relative_output` on the forecasts' scale. Where it
+    has a `life`, a device's last life is drawn.
+    """
+    given = {"forecasts": forecasts, "ltb": ltb, "plans": plans, "resolutions": resolutions, "alerts": alerts}
+    frames = {kind: frame for kind, frame in given.items() if frame is not None}
+    fleet = Fleet()
+    if readings is not None:
+        output = "measured_output" if "measured_output" in readings else "relative_output"
+        life = ["life"] if "life" in readings else []
+        points = readings.select("device_id", "hours", output, *life).filter(pl.col(output).is_finite())
+        for point in points.sort(*life, "hours", maintain_order=True).iter_rows():
+            fleet.add_reading(*point)
+        if forecasts is not None:
+            frames["forecasts"] = forecasts.drop("life", strict=False)  # it would start each history afresh
+    for kind, frame in frames.items():
+        fleet.take((kind, None, line) for line in frame.write_ndjson().encode().splitlines())
+
+    tables = {kind: table for kind, table in fleet.tables().items() if kind in frames}
+    overview = {"tables": tables, "written": datetime.now(UTC), "unreadable": fleet.unreadable}
+    head = f'<meta http-equiv="Content-Security-Policy" content="{POLICY}">{_inline("style", assets.STYLE)}'
+    scripts = [
+        _packed("overview", overview),
+        _packed("details", fleet.details()),
+        *(_inline("script", script) for script in [assets.PLOTLY, *assets.SCRIPTS]),
+    ]
+    try:
+        Path(path).write_text(assets.page(head, "\n".join(scripts)), encoding="utf-8")
+    except OSError as error:
+        raise InputError(f"cannot write the report {path}: {error.strerror}") from None
+
+
+def _inline(tag: str, path: Path) -> str:
+    return f"<{tag}>{path.read_text(encoding='utf-8')}</{tag}>"
+
+
+def _packed(name: str, value: object) -> str:
+    """Base64 holds no markup, so nothing in the user's data can end the element."""
+    packed = base64.b64encode(gzip.compress(page_json(value), compresslevel=3, mtime=0)).decode()
+    return f'<script type="text/plain" id="packed-{name}">{packed}</script>'

@@ -1,0 +1,146 @@
+// What each tab shows, by kind of topic.
+//
+// `group` is the field that the tiles count and filter by, and `rank` gives the values that order the rows. A column
+// has the `field` that it sorts by and how to `show` it, or it is a timeline: an `axis` over the rows on the page, and
+// each row's `interval`.
+"use strict";
+
+const textColumn = (title, field) => ({ title, field, show: (value) => value ?? NONE });
+const numberColumn = (title, field, show) => ({ title, field, show, style: "number" });
+const keyColumn = (title, kind) => ({ title, field: "key", show: (key) => link(kind, key) });
+const placeIn = (order, name) => (order.includes(name) ? order.indexOf(name) : null);
+
+/** The largest value but for outliers, which would shrink every other interval to a dot. */
+function nearlyLargest(values) {
+  const sorted = values.filter((value) => value != null).sort((a, b) => a - b);
+  return sorted[Math.ceil(0.9 * (sorted.length - 1))] ?? 0;
+}
+
+const TABS = {
+  forecasts: {
+    title: "Fleet",
+    many: "devices",
+    empty: "A device appears with its first reading. To send a file of them: fadecast send readings FILE",
+    search: ["device_id", "part_number", "site"],
+    group: "health",
+    groups: ["below_threshold", "near_threshold", "untrusted", "silent", "healthy"],
+    rank: (row) => [row.remaining_hours_p50, row.remaining_hours_p10, row.measured_output],
+    columns: [
+      keyColumn("Device", "forecasts"),
+      textColumn("Site", "site"),
+      { title: "Health", field: "health", show: badge },
+      numberColumn("Output", "measured_output", (share) => percent(share, 1)),
+      numberColumn("Remaining life", "remaining_hours_p50", (median, row) => {
+        if (median != null) return hours(median);
+        return row.remaining_hours_p10 == null ? "withheld" : `over ${hours(row.remaining_hours_p10)}`;
+      }),
+      {
+        title: "Remaining operating hours: P10, median and P90",
+        axis(rows) {
+          const most = nearlyLargest(rows.map((row) => row.remaining_hours_p90 ?? row.remaining_hours_p10));
+          return axisOver(0, Math.max(most, 500), (value) => (value < 1000 ? whole(value) : `${value / 1000}k`));
+        },
+        interval: (row) => [
+          row.remaining_hours_p10, row.remaining_hours_p50, row.remaining_hours_p90,
+          row.remaining_hours_p50 === 0 ? "bad" : "",
+        ],
+      },
+    ],
+    detail: deviceDetail,
+  },
+
+  ltb: {
+    title: "LTB dates",
+    one: "LTB date",
+    many: "parts",
+    empty: "Last-time-buy dates come from your catalog. To send it: fadecast send parts FILE",
+    search: ["part_number", "manufacturer", "family"],
+    group: "source",
+    groups: ["announced", "forecast", "withheld", "ended"],
+    // What can still be bought comes first, soonest first. Of what has ended, the most recent comes first.
+    rank: (row) => (row.source === "ended" ? [1, row.ltb_date && -yearOf(row.ltb_date)] : [0, row.ltb_date]),
+    columns: [
+      keyColumn("Part", "ltb"),
+      textColumn("Family", "family"),
+      { title: "Source", field: "source", show: badge },
+      { title: "LTB date", field: "ltb_date", show: day },
+      {
+        title: "The date, and its 80% interval",
+        axis(rows) {
+          const now = new Date().getFullYear();
+          const ahead = rows.filter((row) => row.source !== "ended" && row.ltb_date);
+          const dated = ahead.length > 0 ? ahead : rows.filter((row) => row.ltb_date);
+          const least = Math.min(now, ...dated.map((row) => yearOf(row.earliest ?? row.ltb_date)));
+          return axisOver(least, Math.max(now, nearlyLargest(dated.map((row) => yearOf(row.latest ?? row.ltb_date)))), String);
+        },
+        interval: (row) => [
+          ...[row.earliest, row.ltb_date, row.latest].map(yearOf), row.source === "forecast" ? "" : TONES[row.source],
+        ],
+      },
+    ],
+    detail: partDetail,
+  },
+
+  plans: {
+    title: "Plans",
+    one: "Plan",
+    many: "plans",
+    empty: "A plan needs a part's stock or use. To send them: fadecast send supply FILE",
+    search: ["part_number", "used_in"],
+    group: "status",
+    groups: ["short", "watch", "unplanned", "covered"],
+    rank: (row) => [placeIn(TABS.plans.groups, row.status), row.act_by],
+    columns: [
+      keyColumn("Part", "plans"),
+      { title: "Status", field: "status", show: badge },
+      { title: "Act by", field: "act_by", show: day },
+      numberColumn("Last buy", "last_buy_quantity", whole),
+      { title: "Runs out", field: "runs_out", show: day },
+      { title: "Resolution", field: "resolution", show: words },
+      textColumn("Used in", "used_in"),
+    ],
+    detail: planDetail,
+  },
+
+  resolutions: {
+    title: "Cases",
+    one: "Case",
+    many: "cases",
+    empty: "A case opens when a part's LTB date comes within its lead time. To send yours: fadecast send cases FILE",
+    search: ["case_id", "part_number"],
+    group: "state",
+    groups: ["open", "decided"],
+    rank: (row) => [placeIn(TABS.resolutions.groups, row.state)],
+    columns: [
+      keyColumn("Case", "resolutions"),
+      textColumn("Part", "part_number"),
+      { title: "State", field: "state", show: badge },
+      { title: "Resolution", field: "resolution", show: words },
+      numberColumn("Chance", "probability", (share) => percent(share)),
+      { title: "Caution", field: "unfamiliar", show: (_, row) => joined(row.unfamiliar && "unfamiliar", row.uncertain && "uncertain") },
+    ],
+    detail: caseDetail,
+  },
+
+  alerts: {
+    title: "Alerts",
+    many: "open alerts",
+    empty: "No device or part needs attention.",
+    search: ["device_id", "part_number", "site", "message"],
+    group: "severity",
+    groups: ["critical", "warning", "info"],
+    rank: (row) => [placeIn(TABS.alerts.groups, row.severity), row.time && -Date.parse(row.time)],
+    columns: [
+      { title: "Severity", field: "severity", show: badge },
+      { title: "Alert", field: "kind", show: words },
+      {
+        title: "Device or part",
+        field: "device_id",
+        show: (device, row) => (device ? link("forecasts", device) : link(row.kind === "shortfall" ? "plans" : "ltb", row.part_number)),
+      },
+      textColumn("Site", "site"),
+      { title: "Raised", field: "time", show: instant },
+      { ...textColumn("What happened", "message"), style: "prose" },
+    ],
+  },
+};
