@@ -28,6 +28,10 @@ class Settings(BaseSettings, KafkaOptions):
     ltb: LtbPolicy = LtbPolicy()
     plan: PlanPolicy = PlanPolicy()
 
+    def policies(self) -> dict[str, str]:
+        """The JSON that configures each role's processor."""
+        return {"light": self.light.model_dump_json(), "supply": self.model_dump_json(include={"ltb", "plan"})}
+
     @classmethod
     def settings_customise_sources(
         cls, settings_cls: type[BaseSettings], *args: PydanticBaseSettingsSource, **sources: PydanticBaseSettingsSource

@@ -5,6 +5,9 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from tools import broker
+from tools.deployment import Deployment
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
 
@@ -28,3 +31,18 @@ def shared_data():
     folder = Path(os.environ.get("SHARED_DATA", ROOT.parent / "shared" / "data"))
     need(folder.is_dir(), "the public data in ../shared/data")
     return folder
+
+
+@pytest.fixture(scope="session")
+def kafka(tmp_path_factory):
+    """A real Apache Kafka broker."""
+    need(broker.available(), "Java and Maven, to run Apache Kafka")
+    with broker.Broker(tmp_path_factory.mktemp("kafka")) as running:
+        yield running
+
+
+@pytest.fixture
+def deployment(kafka, tmp_path):
+    """A fresh topic prefix on it, on which a test starts workers and runs commands."""
+    with Deployment(kafka.address, tmp_path) as fresh:
+        yield fresh

@@ -25,7 +25,6 @@ class KafkaOptions(BaseModel):
     session_seconds: float = Field(30, gt=0, description="A worker silent for this long loses its partitions")
     checkpoint_seconds: float = Field(300, gt=0, description="The oldest that a changed partition's checkpoint gets")
     tick_seconds: float = Field(60, ge=0, description="Between clock ticks; 0 takes ticks from the input topics alone")
-    accept_loss: bool = Field(False, description="Go on from the stored state when input that it needs has expired")
 
     @model_validator(mode="after")
     def _credentials_are_whole(self) -> Self:

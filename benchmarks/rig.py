@@ -1,0 +1,85 @@
+"""What the Kafka benchmarks share: a broker, simulated readings, and measuring a process from outside."""
+
+import asyncio
+import contextlib
+import os
+import platform
+import tempfile
+import time
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import polars as pl
+import psutil
+from confluent_kafka import TopicPartition
+from confluent_kafka.admin import AdminClient, OffsetSpec
+from fadecast.models.light.simulator import simulate_fleet
+
+from fadecast.streams.kafka.options import KafkaOptions
+from fadecast.streams.kafka.topics import ensure_topics
+from fadecast.tables import read_table
+from tools.broker import Broker
+from tools.deployment import Deployment, wait_for
+
+Readings = list[tuple[bytes, bytes]]
+
+
+class Rate(NamedTuple):
+    per_cpu_second: float
+    per_wall_second: float
+
+
+def machine() -> str:
+    return f"{os.cpu_count()} {platform.machine()} cores shared with the broker, Python {platform.python_version()}"
+
+
+def simulated(devices: int, periods: int, period_hours: float = 168.0) -> Iterator[tuple[bytes, bytes]]:
+    """Readings with every field, one period apart, so that each is a new measurement and a full update."""
+    fleet = simulate_fleet(devices, periods, period_hours=period_hours, start="2020-01-06")
+    for frame in pl.DataFrame(fleet.readings).iter_slices(500_000):
+        yield from read_table(frame, "readings").messages()
+
+
+@contextlib.contextmanager
+def open_broker() -> Iterator[Broker]:
+    with tempfile.TemporaryDirectory() as folder, Broker(Path(folder), tuned=True) as broker:
+        yield broker
+
+
+def prepared(broker: Broker, readings: Iterable[tuple[bytes, bytes]] = (), partitions: int = 6) -> Deployment:
+    """A deployment with default settings, its topics made, and readings waiting."""
+    deployment = Deployment(broker.address, broker.folder, partitions=partitions, session_seconds=None)
+    asyncio.run(ensure_topics(KafkaOptions(broker=broker.address, prefix=deployment.prefix, partitions=partitions)))
+    deployment.send("readings", readings)
+    return deployment
+
+
+def cpu_seconds(*pids: int) -> float:
+    return sum(sum(psutil.Process(pid).cpu_times()[:2]) for pid in pids)
+
+
+def memory_mb(pid: int) -> float:
+    return psutil.Process(pid).memory_info().rss / 1e6
+
+
+def peak_memory_mb(pid: int) -> float:
+    status = Path(f"/proc/{pid}/status").read_text()
+    return int(status.split("VmHWM:")[1].split()[0]) * 1024 / 1e6
+
+
+def counter(deployment: Deployment, kind: str) -> Callable[[], int]:
+    """A function that gives how many messages a topic has been sent, with its few transaction markers."""
+    admin = AdminClient({"bootstrap.servers": deployment.broker, "log_level": 0})
+    asked = {TopicPartition(where.topic, where.partition): OffsetSpec.latest() for where in deployment.partitions(kind)}
+    return lambda: sum(future.result().offset for future in admin.list_offsets(asked).values())
+
+
+def steady_rate(deployment: Deployment, kind: str, pids: list[int], first: int, last: int, seconds: float = 20) -> Rate:
+    """The rate of output from message `first` until message `last`, or for so many seconds. Start-up is left out."""
+    sent = counter(deployment, kind)
+    wait_for(lambda: sent() >= first, f"{first} messages on {kind}; see {deployment.folder}", 600, every=0.05)
+    count, cpu, began = sent(), cpu_seconds(*pids), time.monotonic()
+    while (now := sent()) < last and time.monotonic() - began < seconds:
+        time.sleep(0.1)
+    return Rate((now - count) / (cpu_seconds(*pids) - cpu), (now - count) / (time.monotonic() - began))

@@ -1,0 +1,159 @@
+"""One worker's limits on real Kafka, with simulated readings: `python -m benchmarks.scale [STUDY...]`."""
+
+import json
+import signal
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from itertools import chain, islice
+
+import numpy as np
+
+from benchmarks import rig
+from tools.broker import Broker
+from tools.deployment import Deployment, WorkerProcess, wait_for
+
+Figures = dict[str, object]
+
+
+def _cost(deployment: Deployment, workers: list[WorkerProcess], first: int, last: int) -> float:
+    """CPU microseconds a reading, at saturation."""
+    pids = [worker.process.pid for worker in workers]
+    return round(1e6 / rig.steady_rate(deployment, "forecasts", pids, first, last, seconds=600).per_cpu_second, 2)
+
+
+def _wait_done(worker: WorkerProcess, readings: int) -> None:
+    def done() -> bool:
+        return worker.metric("fadecast_messages_consumed_total", topic="readings") >= readings
+
+    wait_for(done, f"{readings} readings; see {worker.log}", 900, every=0.5)
+
+
+def cost(broker: Broker) -> Figures:
+    """Cost a reading at 10,000 devices: as it comes, with 48 partitions, in progressing mode, and on two workers."""
+    readings, figures = list(rig.simulated(10_000, 100)), {}
+    for name, partitions, workers, settings in [
+        ("default", 6, 1, {}),
+        ("48_partitions", 48, 1, {}),
+        ("progressing", 6, 1, {"light__mode": "progressing"}),
+        ("two_workers", 6, 2, {}),
+    ]:
+        with rig.prepared(broker, readings, partitions) as deployment:
+            started = [deployment.start(**settings) for _ in range(workers)]
+            for worker in started:
+                worker.wait_ready()
+            figures[f"{name}_us"] = _cost(deployment, started, 100_000, 900_000)
+            if workers > 1:
+                figures["two_workers_partitions"] = [worker.metric("fadecast_partitions_owned") for worker in started]
+    return figures
+
+
+def million(broker: Broker) -> Figures:
+    """A million devices, started 5 million readings behind, then killed and restored."""
+    with rig.prepared(broker, rig.simulated(1_000_000, 5)) as deployment:
+        worker = deployment.start()
+        figures: Figures = {"cost_us": _cost(deployment, [worker], 1_200_000, 4_800_000)}
+        _wait_done(worker, 5_000_000)
+        figures["peak_mb"] = round(rig.peak_memory_mb(worker.process.pid))
+        worker.end(signal.SIGKILL)
+        time.sleep(32)  # until the group has given it up
+        began = time.monotonic()
+        worker = deployment.start().wait_ready()
+        figures["start_to_ready_s"] = round(time.monotonic() - began, 1)
+        figures["restored_devices"] = wait_for(lambda: (n := worker.metric("fadecast_devices")) >= 1e6 and n, "gauges")
+        figures["restored_peak_mb"] = round(rig.peak_memory_mb(worker.process.pid))
+    return figures
+
+
+def backlog(broker: Broker) -> Figures:
+    """Peak memory when the same 50,000 devices start 500,000 and 5 million readings behind."""
+    figures = {}
+    for periods in (10, 100):
+        with rig.prepared(broker, rig.simulated(50_000, periods)) as deployment:
+            _wait_done(worker := deployment.start(), 50_000 * periods)
+            figures[f"peak_mb_{50_000 * periods}_behind"] = round(rig.peak_memory_mb(worker.process.pid))
+    return figures
+
+
+def _send_paced(deployment: Deployment, readings: Iterator[tuple[bytes, bytes]], rate: int, sent: list[float]) -> None:
+    began, topic = time.time(), deployment.prefix + "readings"
+    while chunk := list(islice(readings, rate // 100)):
+        sent.append(time.time())
+        for key, value in chunk:
+            deployment.producer.produce(topic, value, key)
+        deployment.producer.poll(0)
+        time.sleep(max(0, began + len(sent) / 100 - time.time()))
+    deployment.producer.flush()
+
+
+def _latencies_ms(deployment: Deployment, readings: rig.Readings, rate: int) -> np.ndarray:
+    """From handing each reading to a producer until a read-committed consumer has its forecast, in the order sent."""
+    waiting: dict[bytes, list[int]] = {}
+    for index, (key, _) in reversed(list(enumerate(readings))):
+        waiting.setdefault(key, []).append(index)
+    consumer = deployment.consumer(**{"fetch.wait.max.ms": 5})
+    consumer.assign(deployment.partitions("forecasts"))
+    sent: list[float] = []
+    arrived, left = np.zeros(len(readings)), len(readings)
+    feeder = threading.Thread(target=_send_paced, args=(deployment, iter(readings), rate, sent))
+    feeder.start()
+    deadline = time.time() + len(readings) / rate + 60
+    while left and time.time() < deadline:
+        records, now = consumer.consume(5000, 0.005), time.time()
+        for record in records:
+            arrived[waiting[record.key()].pop()] = now
+        left -= len(records)
+    feeder.join()
+    consumer.close()
+    if left:
+        raise RuntimeError(f"{left} readings got no forecast")
+    return 1000 * (arrived - np.repeat(sent, rate // 100)[: len(readings)])
+
+
+def _quantiles(latencies: np.ndarray) -> Figures:
+    return {f"p{level}_ms": round(float(np.percentile(latencies, level))) for level in (50, 99, 100)}
+
+
+def latency(broker: Broker) -> Figures:
+    """70 seconds at 10,000 readings a second, checkpoints included, and then a minute of idleness."""
+    with rig.prepared(broker) as deployment:
+        pid = deployment.start().wait_ready().process.pid
+        figures = _quantiles(_latencies_ms(deployment, list(rig.simulated(10_000, 70)), 10_000))
+        before = rig.cpu_seconds(pid)
+        time.sleep(60)
+        return figures | {"idle_percent": round((rig.cpu_seconds(pid) - before) / 60 * 100, 2)}
+
+
+def busy(broker: Broker) -> Figures:
+    """Half of 10,000 readings a second come from one device. The latencies are those of the others."""
+    others = list(rig.simulated(10_000, 10))
+    one = (
+        (b"busy", json.dumps({"device_id": "busy", "hours": n / 60, "relative_output": 1 - n * 1e-6}).encode())
+        for n in range(len(others))
+    )
+    with rig.prepared(broker) as deployment:
+        deployment.start().wait_ready()
+        return _quantiles(_latencies_ms(deployment, list(chain(*zip(others, one, strict=True))), 10_000)[::2])
+
+
+def soak(broker: Broker) -> Figures:
+    """Memory each minute through 20 minutes at 1,000 readings a second."""
+    with rig.prepared(broker) as deployment:
+        pid = deployment.start().wait_ready().process.pid
+        feeder = threading.Thread(target=_send_paced, args=(deployment, rig.simulated(10_000, 120), 1000, []))
+        feeder.start()
+        memory = []
+        while feeder.is_alive():
+            feeder.join(60)
+            memory.append(round(rig.memory_mb(pid)))
+        return {"mb_by_minute": memory}
+
+
+STUDIES = {study.__name__: study for study in (cost, million, backlog, latency, busy, soak)}
+
+if __name__ == "__main__":
+    print(rig.machine())
+    for name in sys.argv[1:] or STUDIES:
+        with rig.open_broker() as broker:
+            print(json.dumps({"study": name, **STUDIES[name](broker)}), flush=True)

@@ -1,0 +1,3 @@
+from fadecast.cli.main import main
+
+main()

@@ -1,0 +1,150 @@
+"""The Faust app that hosts a worker, with its metrics and health pages.
+
+Faust gives the life cycle and the web server. The data path is the batch loop in `streams.kafka`, run as a Faust
+service: Faust's own agents and tables are far slower, and can lose or repeat messages.
+"""
+
+import asyncio
+import contextlib
+import gc
+import logging
+import socket
+from collections.abc import AsyncIterator
+from typing import ClassVar
+
+import faust
+import mode
+from faust.web.drivers import aiohttp
+
+from fadecast.daemon.alertmanager import forward_alerts
+from fadecast.daemon.metrics import CONTENT_TYPE, Metrics
+from fadecast.errors import BrokerError, InputError
+from fadecast.settings import Settings
+from fadecast.streams.kafka.follow import follow_records
+from fadecast.streams.kafka.machine import LIGHT, Machine, in_daemon_thread
+from fadecast.streams.kafka.topics import Layout
+from fadecast.streams.kafka.worker import Worker
+from fadecast.streams.processor import Message
+
+log = logging.getLogger(__name__)
+
+
+class Web(aiohttp.Web):
+    """Serves our pages alone."""
+
+    default_blueprints: ClassVar = []
+    production_blueprints: ClassVar = []
+
+
+class App(faust.App):
+    class BootStrategy(faust.App.BootStrategy):
+        enable_kafka = False
+        enable_sensors = False
+
+    def _new_web(self) -> Web:
+        return Web(self)
+
+    def _create_directories(self) -> None:
+        """All state is in Kafka."""
+
+    async def _wait_for_table_recovery_completed(self) -> bool:
+        """There are no Faust tables."""
+        return False
+
+
+class Daemon(mode.Service):
+    def __init__(self, settings: Settings, layout: Layout) -> None:
+        super().__init__()
+        self.settings = settings
+        self.metrics = Metrics(gauges=lambda: self.worker.gauges())
+        self.worker: Worker = Worker(
+            settings, layout, settings.policies(), self.metrics.count, self.metrics.observe_latency
+        )
+        self._working = False
+
+    async def on_start(self) -> None:
+        self.running = asyncio.create_task(self._run())
+        if self.settings.alertmanager_url:
+            self.add_future(self._forward_alerts())
+
+    async def on_stop(self) -> None:
+        self.worker.stop()
+        if not self._working:
+            self.running.cancel()
+        await asyncio.wait([self.running])
+
+    async def _run(self) -> None:
+        log.info("loading the kernels; the first start compiles them, which takes about a minute")
+        await in_daemon_thread(self._warm_up)  # before joining the group, since compiling can outlast a session
+        # Batches are many short-lived objects with no cycles, and collecting among them is wasted time.
+        gc.freeze()
+        gc.set_threshold(100_000, 20, 20)
+        self._working = True
+        await self.worker.run()
+
+    def _warm_up(self) -> None:
+        processor = Machine(LIGHT, 0, 1).processor
+        processor.configure("policy", self.settings.policies()[LIGHT.name].encode())
+        processor.process("readings", [Message(None, b'{"device_id": "a", "hours": 1, "relative_output": 1}')])
+
+    async def _forward_alerts(self) -> None:
+        """The owner of the supply partition forwards for all workers."""
+        while True:
+            if self.worker.owns_supply:
+                try:
+                    await forward_alerts(str(self.settings.alertmanager_url), self._alerts(), self.metrics.count)
+                except BrokerError as error:
+                    log.warning("%s", error)
+            await asyncio.sleep(1)
+
+    async def _alerts(self) -> AsyncIterator[list[bytes]]:
+        values: list[bytes] = []
+        caught_up = False
+        async with contextlib.aclosing(follow_records(self.settings, ["alerts"])) as batches:
+            async for records in batches:
+                if not self.worker.owns_supply:
+                    return
+                values += (record.value for record in records if record.value)
+                if caught_up := caught_up or not records:
+                    yield values
+                    values = []
+
+
+def free_port(host: str, port: int, *, insist: bool) -> int:
+    """The port if it is free. Otherwise any free one, unless the user asked for this very port."""
+    try:
+        with socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET) as server:
+            return server.getsockname()[1]
+    except OSError as error:
+        if insist:
+            raise InputError(f"cannot listen on {host}:{port}: {error.strerror}") from None
+        return free_port(host, 0, insist=True)
+
+
+@contextlib.asynccontextmanager
+async def open_daemon(settings: Settings, layout: Layout) -> AsyncIterator[Daemon]:
+    """A running daemon, which stops cleanly when the block ends. Await its `running` to learn of a failure."""
+    host = settings.http_host
+    port = free_port(host, settings.http_port, insist="http_port" in settings.model_fields_set)
+    app = App("fadecast", web_bind=host, web_port=port, web_in_thread=False, loop=asyncio.get_running_loop())
+    daemon = Daemon(settings, layout)
+    app.service(daemon)
+
+    @app.page("/metrics")
+    async def metrics(view: faust.web.View, request: faust.web.Request) -> faust.web.Response:
+        return view.bytes(daemon.metrics.render(), headers={"Content-Type": CONTENT_TYPE})
+
+    @app.page("/live")
+    async def live(view: faust.web.View, request: faust.web.Request) -> faust.web.Response:
+        return view.text("live\n")
+
+    @app.page("/ready")
+    async def ready(view: faust.web.View, request: faust.web.Request) -> faust.web.Response:
+        return view.text("ready\n") if daemon.worker.ready else view.text("not ready\n", status=503)
+
+    await app.start()
+    log.info("metrics on http://%s:%d/metrics", host, port)
+    try:
+        yield daemon
+    finally:
+        await app.stop()

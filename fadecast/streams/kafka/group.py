@@ -1,0 +1,62 @@
+"""Sharing the partitions among workers. The consumer group decides who serves what, and carries no data."""
+
+import contextlib
+from collections.abc import AsyncIterator, Callable, Mapping
+
+from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, TopicPartition
+from aiokafka.coordinator.assignors.sticky.sticky_assignor import StickyPartitionAssignor
+
+from fadecast.streams.kafka.clients import open_consumer
+from fadecast.streams.kafka.machine import LIGHT, SUPPLY, Role
+from fadecast.streams.kafka.options import KafkaOptions
+
+Seat = tuple[Role, int]
+
+
+class Group(ConsumerRebalanceListener):
+    def __init__(
+        self, consumer: AIOKafkaConsumer, options: KafkaOptions, on_change: Callable[[set[Seat]], None]
+    ) -> None:
+        self._consumer = consumer
+        self._options = options
+        self._on_change = on_change
+        self._roles = {options.topic(role.inputs[0]): role for role in (LIGHT, SUPPLY)}
+        consumer.subscribe(list(self._roles), listener=self)
+
+    def on_partitions_revoked(self, revoked: set[TopicPartition]) -> None:
+        """Keep serving: most partitions come back, and one that moves is fenced by its new owner."""
+
+    def on_partitions_assigned(self, assigned: set[TopicPartition]) -> None:
+        # aiokafka swallows what a listener raises, so this does nothing that can fail.
+        self._consumer.pause(*assigned)
+        self._on_change({(self._roles[where.topic], where.partition) for where in assigned})
+
+    async def poll(self, seconds: float) -> None:
+        """Stay in the group, and raise what has gone wrong with it."""
+        await self._consumer.getmany(timeout_ms=seconds * 1000)
+
+    async def report(self, offsets: Mapping[Seat, int]) -> None:
+        """Commit offsets for the tools that watch lag. It raises unless this worker still holds the seats."""
+        await self._consumer.commit({self._where(seat): offset for seat, offset in offsets.items()})
+
+    async def confirm(self, seat: Seat) -> None:
+        """Raise unless the group's current generation gives this worker the seat."""
+        await self.report({seat: await self._consumer.committed(self._where(seat)) or 0})
+
+    def _where(self, seat: Seat) -> TopicPartition:
+        return TopicPartition(self._options.topic(seat[0].inputs[0]), seat[1])
+
+
+@contextlib.asynccontextmanager
+async def open_group(options: KafkaOptions, on_change: Callable[[set[Seat]], None]) -> AsyncIterator[Group]:
+    session_ms = int(options.session_seconds * 1000)
+    async with open_consumer(
+        options,
+        group_id=options.prefix + "workers",
+        auto_offset_reset="latest",
+        partition_assignment_strategy=[StickyPartitionAssignor],
+        session_timeout_ms=session_ms,
+        heartbeat_interval_ms=min(2000, session_ms // 6),
+        request_timeout_ms=session_ms + 10_000,
+    ) as consumer:
+        yield Group(consumer, options, on_change)

@@ -1,0 +1,75 @@
+"""The commit: one turn's outputs, journal, state and position reach Kafka together or not at all."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator, Iterable
+from dataclasses import dataclass, field
+
+from fadecast.streams.kafka import stored
+from fadecast.streams.kafka.clients import DEADLINE_SECONDS, open_producer
+from fadecast.streams.kafka.machine import Role
+from fadecast.streams.kafka.options import KafkaOptions
+from fadecast.streams.kafka.stored import Checkpoint, Position, Step
+from fadecast.streams.kafka.topics import Layout
+from fadecast.streams.kafka.writer import Writer
+from fadecast.streams.processor import Outputs
+
+
+@dataclass
+class Work:
+    """What has happened since the last commit."""
+
+    outputs: Outputs = field(default_factory=Outputs)
+    steps: list[Step] = field(default_factory=list)
+    pieces: Iterable[tuple[str, bytes | None]] | None = None  # given when a checkpoint is due
+
+
+class Committer:
+    def __init__(self, writer: Writer, role: Role, partition: int, durable: bool) -> None:
+        self._writer = writer
+        self._role = role
+        self._partition = partition
+        self._durable = durable
+
+    async def commit(self, work: Work, position: Position, config: dict[str, str]) -> None:
+        writer, partition = self._writer, self._partition
+        async with self._transaction():
+            # 1. The outputs.
+            await writer.publish(work.outputs.messages, partition)
+            await writer.reject(work.outputs.rejections)
+            if not self._durable:
+                return
+            # 2. The steps, so that a recovery repeats them at the same offsets.
+            await writer.send(self._role.journal, partition, [(None, stored.encode(step)) for step in work.steps])
+            # 3. Now and then, the state.
+            if work.pieces is not None:
+                head = Checkpoint(**position.model_dump(), journal_offset=await writer.settle(), config=config)
+                await writer.send(self._role.state, partition, stored.checkpoint_records(head, work.pieces))
+            # 4. The input offsets that all this follows from.
+            await writer.send(self._role.state, partition, [(stored.POSITION, stored.encode(position))])
+            # 5. Leaving the block awaits every send, and then commits.
+
+    async def claim(self) -> int:
+        """Write to the state topic, and give the offset. All that earlier owners committed lies before it."""
+        async with self._transaction():
+            await self._writer.send(self._role.state, self._partition, [(stored.CLAIM, b"")])
+            return await self._writer.settle()
+
+    @contextlib.asynccontextmanager
+    async def _transaction(self) -> AsyncIterator[None]:
+        """A transaction that fails is not aborted here: the partition's next producer does that when it starts."""
+        if self._durable:
+            await self._writer.producer.begin_transaction()
+        yield
+        await self._writer.settle()
+        if self._durable:
+            async with asyncio.timeout(DEADLINE_SECONDS):
+                await self._writer.producer.commit_transaction()
+
+
+@contextlib.asynccontextmanager
+async def open_committer(options: KafkaOptions, layout: Layout, role: Role, partition: int) -> AsyncIterator[Committer]:
+    """Opening it fences the partition's earlier owners, and settles their last transaction."""
+    transactional_id = f"{options.prefix}{role.name}-{partition}" if layout.durable else None
+    async with open_producer(options, transactional_id) as producer:
+        yield Committer(Writer(producer, options, layout), role, partition, layout.durable)

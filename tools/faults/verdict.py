@@ -1,0 +1,42 @@
+"""What a read-committed consumer saw of one run, and how two runs differ."""
+
+import json
+from collections import Counter, defaultdict
+
+from tools.deployment import Deployment
+
+Seen = dict[str, list[bytes]]  # each message's name, and every value published under it
+
+
+def observe(deployment: Deployment) -> Seen:
+    seen = defaultdict(list)
+    for record in deployment.records("forecasts"):
+        seen["forecast " + json.loads(record.value())["id"]].append(record.value())
+    for record in deployment.records("alerts"):
+        alert = json.loads(record.value())
+        subject = "device" if "device_id" in alert else "part"
+        seen[f"{subject} alert {alert['id']} {alert['state']}"].append(record.value())
+    for record in deployment.records("rejected"):
+        headers = dict(record.headers())
+        place = headers["id"].decode().removeprefix(deployment.prefix)
+        seen["rejected " + place].append(headers["reason"] + b" " + (record.value() or b""))
+    for kind in ("ltb", "resolutions", "plans"):  # these depend on how the topics interleave, until all is quiet
+        last = {record.key().decode(): record.value() for record in deployment.records(kind)}
+        seen.update({f"final {kind} {key}": [value] for key, value in last.items() if value})
+    return dict(seen)
+
+
+def judge(expected: Seen, seen: Seen) -> dict[str, list[str]]:
+    """The names of the messages lost, duplicated and different. Part alerts are checked for repeats alone."""
+    compared = sorted(name for name in expected.keys() | seen.keys() if not name.startswith("part alert"))
+    return {
+        "lost": [name for name in compared if name not in seen],
+        "duplicated": [name for name, values in seen.items() if len(values) > 1],
+        "different": [name for name in compared if name in seen and set(seen[name]) != set(expected.get(name, ()))],
+    }
+
+
+def census(seen: Seen) -> dict[str, int]:
+    return dict(
+        Counter(" ".join(name.split()[: 1 if name.startswith(("forecast", "rejected")) else 2]) for name in seen)
+    )
