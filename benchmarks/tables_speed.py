@@ -4,6 +4,7 @@ import logging
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -32,7 +33,7 @@ def main(rows: int) -> None:
     logging.disable()
     frame = readings(rows)
     iso = "%Y-%m-%dT%H:%M:%SZ"
-    writers = {
+    writers: dict[str, Callable[[Path], object]] = {
         "CSV": lambda path: frame.write_csv(path, datetime_format=iso),
         "CSV, every cell in quotes": lambda path: frame.write_csv(path, datetime_format=iso, quote_style="always"),
         "CSV, semicolons, decimal commas, 31.01.2026 14:05:00": lambda path: frame.write_csv(

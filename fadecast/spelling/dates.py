@@ -73,8 +73,9 @@ def parse_time(value: object, order: DateOrder | None = None) -> datetime | None
         if (instant := _counted(float(text.replace(",", ".")))) is None:
             raise InputError(f"{quoted(value)} is not a time")
         return instant
-    day = parse_date(text, order)
-    return day and datetime(day.year, day.month, day.day, tzinfo=UTC) + parse_clock(clock or "0:00")
+    if (day := parse_date(text, order)) is None:
+        return None
+    return datetime(day.year, day.month, day.day, tzinfo=UTC) + parse_clock(clock or "0:00")
 
 
 def parse_clock(text: str) -> timedelta:

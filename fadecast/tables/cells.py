@@ -11,17 +11,15 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from fadecast import limits
 from fadecast.errors import InputError
 from fadecast.spelling import dates
 from fadecast.spelling.dates import DateOrder
-from fadecast.spelling.numbers import PERCENT, TWO_WAYS, AmbiguousError, Unit, decimal_mark, parse_number
-from fadecast.spelling.text import BLANKS, is_missing, quoted
+from fadecast.spelling.numbers import TWO_WAYS, AmbiguousError, Unit, decimal_mark, parse_number
+from fadecast.spelling.text import quoted
 from fadecast.tables.kinds import Field
 
 INSTANT = pl.Datetime("us", "UTC")
 _ISO_FORMATS = ["%Y-%m-%dT%H:%M:%SZ", "%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M:%S", "%+"]
-_SHEET_ERRORS = ["#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"]
 _DECIMAL_REMEDY = "Say which is the decimal mark, with --decimal . or --decimal ,"
 _ORDER_REMEDY = "Say which, with --date-order dmy or --date-order mdy"
 
@@ -53,38 +51,21 @@ def without(cells: pl.Series, words: Iterable[str]) -> pl.Series:
     return cells.set(unwanted.fill_null(False), None) if unwanted.any() else cells
 
 
-def to_text(cells: pl.Series) -> pl.Series:
-    cells = without(as_text(cells), [*BLANKS, *_SHEET_ERRORS])
-    # Exports, fadecast's among them, put an apostrophe before text that a spreadsheet would run as a formula.
-    return cells.str.replace("^'([-=+@])", "$1") if cells.str.starts_with("'").any() else cells
-
-
-def to_ids(cells: pl.Series) -> Converted:
-    cells = to_text(cells)
-    faults = {
-        cell: f"{quoted(cell)} is longer than the limit of {limits.ID_LENGTH} characters"
-        for cell in cells.filter(cells.str.len_chars() > limits.ID_LENGTH)
-    }
-    for cell in cells.filter(cells.str.contains(r"^[0-9][.,][0-9]+[Ee]\+[0-9]+$")):
-        faults[cell] = f"{quoted(cell)} is an id that a spreadsheet has rounded. Store the column as text"
-    return Converted(without(cells, faults), faults)
-
-
 def proven_mark(columns: Iterable[pl.Series]) -> str | None:
     """The decimal mark of nearly all those cells that can have only one."""
     votes: Counter[str | None] = Counter()
     for cells in columns:
         if cells.dtype == pl.String:
-            marked = cells.filter(cells.str.contains("[.,]"))
-            for sample in (marked.head(200), marked):
-                if len(telling := sample.filter(~sample.str.contains(TWO_WAYS)).head(200)) >= 20:
+            for sample in (cells.head(500), cells):
+                marked = sample.filter(sample.str.contains_any([".", ","]))
+                if len(telling := marked.filter(~marked.str.contains(TWO_WAYS)).head(50)) >= 20:
                     break
             votes.update(map(decimal_mark, telling))
     return "." if votes["."] > 4 * votes[","] else "," if votes[","] > 4 * votes["."] else None
 
 
 def to_numbers(cells: pl.Series, field: Field, unit: Unit | None, decimal: str | None, typed: bool) -> Converted:
-    """`typed` says that the format stores numbers as such, so that 1.234 is what it seems whatever the text cells say."""
+    """`typed` says that the format stores numbers as such, so that 1.234 is no thousand whatever the text cells say."""
     if cells.dtype != pl.Float64:
         cells = as_text(cells)
     values = cells.cast(pl.Float64, strict=False)
@@ -128,7 +109,7 @@ def to_times(cells: pl.Series, order: DateOrder | None) -> Converted:
 
     def midnight(cell: str) -> datetime | None:
         day = dates.parse_date(cell, order)
-        return day and datetime.combine(day, time())
+        return datetime.combine(day, time()) if day else None
 
     try:
         starts = _fill(days.clear(len(days)).cast(pl.Datetime("us")), days.set(clocks.is_null(), None), midnight).values
@@ -137,25 +118,6 @@ def to_times(cells: pl.Series, order: DateOrder | None) -> Converted:
     offsets = _fill(pl.Series(dtype=pl.Duration("us")).clear(len(clocks)), clocks, dates.parse_clock).values
     values = values.fill_null((starts + offsets).dt.replace_time_zone("UTC"))
     return _fill(values, cells, lambda cell: dates.parse_time(cell, order))
-
-
-def to_features(cells: pl.Series, decimal: str | None, typed: bool) -> pl.Series:
-    """A column of unknown meaning stays text. If it holds numbers, they are written as Python would read them."""
-    cells = to_text(cells)
-    odd = cells.filter(
-        cells.cast(pl.Float64, strict=False).is_null() if typed or decimal != "," else cells.is_not_null()
-    )
-    odd = odd.drop_nulls()
-    numeric = odd.str.contains(r"^[-−(]?[\d.,][\d.,' ]*([eE][-+]?\d+)?[-)]?$")
-    if odd.is_empty() or 5 * (~numeric).sum() > cells.count():
-        return cells
-    plain: dict[str, str | None] = {cell: None for cell in odd.filter(~numeric).unique() if is_missing(cell)}
-    for cell in odd.filter(numeric & ~odd.str.contains("^[0-9]+$")).unique():
-        try:
-            plain[cell] = str(parse_number(cell, decimal, PERCENT)).removesuffix(".0")
-        except InputError:
-            continue
-    return cells.replace(plain) if plain else cells
 
 
 def _usual_times(cells: pl.Series) -> pl.Series:

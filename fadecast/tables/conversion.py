@@ -5,8 +5,10 @@ from functools import cached_property
 import polars as pl
 
 from fadecast.spelling.dates import STILL_SOLD
-from fadecast.spelling.text import UNKNOWN, fold
+from fadecast.spelling.numbers import TWO_WAYS
+from fadecast.spelling.text import UNKNOWN, fold, quoted
 from fadecast.tables import cells as convert
+from fadecast.tables import labels
 from fadecast.tables.cells import Converted, UndecidedError
 from fadecast.tables.grid import ROW
 from fadecast.tables.headers import Matcher, listed, position_of, unique_names
@@ -26,7 +28,8 @@ class Conversion:
         self.block, self.matcher, self.options = block, matcher, options
         self.kind, self.grid = matcher.kind, block.grid
         self.names = unique_names(block.header)
-        self.unused = set(range(len(block.header))) - {match.position for match in block.matches.values()}
+        self.unused = {position for position in range(len(block.header)) if str(position) in block.rows.columns}
+        self.unused -= {match.position for match in block.matches.values()}
         self.faults: dict[int, tuple[str | None, str]] = {}
         """The column and the reason for each row that cannot be used, by its position."""
 
@@ -67,12 +70,16 @@ class Conversion:
             ) from None
         if faults:
             self._report(field, convert.as_text(cells), faults)
+        if field.type == "label":
+            return self._spelled_alike(values, self._column(field.name, 0))
+        if field.type == "id":
+            self._point_out_twins(values, self._column(field.name, 0))
         return values
 
     def _convert(self, field: Field, cells: pl.Series) -> Converted:
         match field.type:
-            case "id":
-                return convert.to_ids(cells)
+            case "id" | "label":
+                return labels.to_ids(cells)
             case "number":
                 unit = self.block.matches[field.name].unit
                 return convert.to_numbers(cells, field, unit, self._decimal(cells), not self.grid.separator)
@@ -80,18 +87,49 @@ class Conversion:
                 return convert.to_dates(cells, self.options.date_order)
             case "time":
                 return convert.to_times(cells, self.options.date_order)
-        text = convert.to_text(cells)
-        if field.type == "word":
-            text = (
-                text.replace({word: fold(word) or word for word in text.drop_nulls().unique()})
-                if text.count()
-                else text
-            )
+        text = labels.to_text(cells)
+        if field.type == "word" and text.count():
+            text = text.replace({word: fold(word) or word for word in text.drop_nulls().unique()})
         return Converted(text, {})
+
+    def _feature(self, position: int) -> pl.Series:
+        cells, column = labels.to_text(self._cells(position)), self.names[position]
+        if not labels.is_numeric(cells):
+            # Beside a digit, case can be meaning: 10 mW is not 10 MW.
+            return cells if cells.str.contains("[0-9]").any() else self._spelled_alike(cells, column)
+        values, faults = labels.to_plain_numbers(cells, self._decimal(cells), not self.grid.separator)
+        self._report_first(cells, column, faults)
+        return values
+
+    def _spelled_alike(self, cells: pl.Series, column: str) -> pl.Series:
+        usual = labels.respellings(cells)
+        self._report_first(cells, column, {cell: f"{quoted(cell)} is taken as {quoted(usual[cell])}" for cell in usual})
+        return cells.replace(usual) if usual else cells
+
+    def _point_out_twins(self, ids: pl.Series, column: str) -> None:
+        twins = labels.respellings(ids)
+        self._report_first(
+            ids, column, {one: f"{quoted(one)} is kept apart from {quoted(twins[one])}" for one in twins}
+        )
+
+    def _report_first(self, cells: pl.Series, column: str, reasons: dict[str, str]) -> None:
+        """Report the first cell that holds each of these texts."""
+        if reasons:
+            for position in (cells.is_in(list(reasons)) & cells.is_first_distinct()).arg_true():
+                self.grid.report(self.block.rows[ROW][position], column, reasons[cells[position]])
 
     def _decimal(self, cells: pl.Series) -> str | None:
         """What the user says, else what the column proves, else the file, else what goes with its separator."""
-        return self.options.decimal or convert.proven_mark([cells]) or self._file_decimal or self._usual_decimal(cells)
+        if self.options.decimal or cells.dtype != pl.String:
+            return self.options.decimal
+        mark = convert.proven_mark([cells]) or self._file_decimal
+        if self.grid.separator != ",":
+            is_open = self.grid.separator == ";" or cells.str.contains(",", literal=True).any()
+            return mark or (None if is_open else ".")
+        # Between commas, one mistyped 12,5 must not turn 3.125 into thousands.
+        if mark == "," and (cells.str.contains(TWO_WAYS) & cells.str.contains(".", literal=True)).any():
+            return None
+        return mark or "."
 
     @cached_property
     def _file_decimal(self) -> str | None:
@@ -100,13 +138,6 @@ class Conversion:
         if self.grid.separator == ";":
             columns += [self.block.rows[str(position)] for position in self.unused]
         return convert.proven_mark(columns)
-
-    def _usual_decimal(self, cells: pl.Series) -> str | None:
-        """Semicolons leave it open. Elsewhere a point is a decimal point, and between commas a comma is not."""
-        if self.grid.separator == ",":
-            return "."
-        has_comma = cells.dtype == pl.String and cells.str.contains(",", literal=True).any()
-        return None if self.grid.separator == ";" or has_comma else "."
 
     def _with_day(self, cells: pl.Series) -> pl.Series:
         """Loggers write the date and the time of day in two columns."""
@@ -165,21 +196,15 @@ class Conversion:
                 names[position] = name
             elif name not in names:
                 self.grid.report(None, None, f"there is no column {wanted!r} for {name}")
-        present = [p for p in sorted(self.unused) if header[p] or names[p] != self.names[p] or self._holds_values(p)]
+        present = [
+            p for p in sorted(self.unused) if header[p] or names[p] != self.names[p] or self.block.rows[str(p)].count()
+        ]
         kept = [p for p in present if kind.keeps_other_columns and (header[p] or names[p] != self.names[p])]
         if left_out := [names[position] for position in present if position not in kept]:
             self.grid.report(None, None, f"columns not used: {listed(left_out)}")
-        # A column that lost its claim to a field must not take that field's name.
-        unique = unique_names([*self.matcher.fields, *(names[position].lstrip("_") for position in kept)])
-        return [
-            convert.to_features(cells := self._cells(position), self._decimal(cells), not self.grid.separator).alias(
-                name
-            )
-            for position, name in zip(kept, unique[len(kind.fields) :], strict=True)
-        ]
-
-    def _holds_values(self, position: int) -> bool:
-        return str(position) in self.block.rows.columns and self.block.rows[str(position)].count() > 0
+        # A column that lost its claim to a field must not take that field's name, and polars reads ^ and * as patterns.
+        unique = unique_names([*self.matcher.fields, *(names[position].lstrip("_^*") for position in kept)])
+        return [self._feature(p).alias(name) for p, name in zip(kept, unique[len(kind.fields) :], strict=True)]
 
     def _without_faults(self, frame: pl.DataFrame) -> pl.DataFrame:
         """Drop the rows that cannot be used. A BOM keeps them, with the reason, since its plan accounts for each."""

@@ -17,8 +17,7 @@ SEPARATORS = ",;\t|"
 
 
 def read_delimited(name: str, text: str, matcher: Matcher) -> Grid:
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    text = text.replace("\0", "").removesuffix("\x1a")  # fixed-width and DOS exports leave these
     if stated := re.match(r'"?sep=([,;\t|:~^])"?\n', text, re.IGNORECASE):
         separator, text = stated[1], text[stated.end() - 1 :]
     else:
@@ -37,7 +36,8 @@ def _fit(lines: list[str], separator: str, matcher: Matcher) -> tuple[int, int]:
 
 def _split_regular(name: str, text: str, separator: str) -> pl.DataFrame | None:
     """Split with polars, which is ten times faster, if each line is one row and quotes stand only around cells."""
-    lines = pl.Series([text.removesuffix("\n")]).str.split("\n").explode()
+    data = text.encode()
+    lines = pl.read_lines(data).to_series()
     if '"' in text:
         mark = rf"\x{ord(separator):02x}"
         cell = f'("([^"]|"")*"|[^"{mark}]*)'
@@ -45,10 +45,10 @@ def _split_regular(name: str, text: str, separator: str) -> pl.DataFrame | None:
             return None
         lines = lines.str.replace_all('"[^"]*"', "")
     widths = lines.str.count_matches(separator, literal=True) + 1
-    width = widths.sort().item(-1)
+    width = widths.top_k(1).item()
     check_size(name, len(lines), width)
     schema = dict.fromkeys(map(str, range(width)), pl.String)
-    cells = pl.read_csv(text.encode(), has_header=False, separator=separator, schema=schema, missing_columns="insert")
+    cells = pl.read_csv(data, has_header=False, separator=separator, schema=schema, missing_columns="insert")
     if cells.height != len(lines):
         return None
     return cells.with_columns(pl.int_range(1, pl.len() + 1).alias(ROW), widths.alias(WIDTH))
@@ -69,6 +69,6 @@ def _split_loose(name: str, text: str, separator: str) -> pl.DataFrame:
             'Put the whole cell in quotes, and write each quote inside it as ""'
         ) from None
     widths = pl.Series(WIDTH, map(len, rows), pl.UInt32)
-    check_size(name, len(rows), max(widths))
+    check_size(name, len(rows), max(widths, default=0))
     columns = [pl.Series(str(position), cells, pl.String) for position, cells in enumerate(zip_longest(*rows))]
     return pl.DataFrame([*columns, pl.Series(ROW, starts[:-1], pl.Int64), widths])

@@ -69,5 +69,5 @@ def tidied(cells: pl.DataFrame) -> pl.DataFrame:
     unusual = pl.col([column.name for column in foreign if column.item()])
     spaces = {"\u00a0": " ", "\u202f": " ", "\u200b": "", "\ufeff": ""}
     cells = cells.with_columns(unusual.str.normalize("NFC").str.replace_many(spaces))
-    cells = cells.with_columns(text.str.strip_chars(" \t\r\n\0\x1a\u3000"))
+    cells = cells.with_columns(text.str.strip_chars())
     return cells.with_columns(pl.when(text != "").then(text))

@@ -10,7 +10,8 @@ from fadecast.spelling.numbers import CURRENCIES, PERCENT, Unit
 @dataclass(frozen=True)
 class Field:
     name: str
-    type: Literal["id", "text", "word", "number", "date", "time"]
+    type: Literal["id", "label", "word", "text", "number", "date", "time"]
+    """Spellings of one label are made alike, a word is folded, and ids and text stay as they are."""
     aliases: str = ""
     """Other headers, folded and separated by spaces. Where a file has several, the earliest here wins."""
     units: Mapping[str, Unit] = field(default_factory=dict)
@@ -83,7 +84,7 @@ PART_NUMBER = Field(
     "modelnumber part model sku",
 )
 MANUFACTURER = Field(
-    "manufacturer", "text", "manufacturername manufacturer1 mfr mfg manf maker brand fabricant hersteller"
+    "manufacturer", "label", "manufacturername manufacturer1 mfr mfg manf maker brand fabricant hersteller"
 )
 
 SUPPLY_FIELDS = (
@@ -117,7 +118,7 @@ READINGS = Kind(
         CURRENT,
         Field("time", "time", "timestamp datetime timeutc measuredat date"),
         PART_NUMBER,
-        Field("site", "id", "siteid sitename location plant"),
+        Field("site", "label", "siteid sitename location plant"),
         Field("event", "word"),
     ),
     required=("device_id", "hours"),
@@ -130,8 +131,8 @@ PARTS = Kind(
     (
         PART_NUMBER,
         MANUFACTURER,
-        Field("family", "text", "productfamily series productline"),
-        Field("status", "text", "lifecyclestatus lifecycle partstatus productstatus"),
+        Field("family", "label", "productfamily series productline"),
+        Field("status", "label", "lifecyclestatus lifecycle partstatus productstatus"),
         Field(
             "introduced",
             "date",

@@ -160,7 +160,8 @@ def _remove_asides(block: Block, kind: Kind) -> None:
     alone = (pl.sum_horizontal(CELLS.is_not_null()) == 1) & (sum(map(bool, block.header)) > 1)
     section = (pl.col(ROW).diff() > 1).fill_null(False).cum_sum()
     last_full_row = pl.col(ROW).filter(~alone).max()
-    prose = first.str.contains(" ") & (section > 0) | first.str.contains(r"( \S+){3}|^\(?\d+ rows?\b|^(?i)end of ")
+    set_apart = section > section.filter(~alone).max()
+    prose = first.str.contains(r"( \S+){3}|^\(?\d+ rows?\b|^(?i)end of ") | set_apart & first.str.contains(r" |^\D+$")
     rules = {
         "a total": key.str.contains(SUMMARY) | (key.is_null() & first.str.contains(SUMMARY)),
         "a comment or a label": key.str.ends_with(":")

@@ -9,6 +9,7 @@ import polars as pl
 
 from fadecast.errors import InputError
 from fadecast.spelling.text import fold, quoted
+from fadecast.streams.light.ordering import in_order
 from fadecast.tables.conversion import Conversion
 from fadecast.tables.grid import ROW, Grid, Problem
 from fadecast.tables.headers import ALL, Matcher
@@ -33,11 +34,12 @@ class Table:
     problems: list[Problem]
 
     def messages(self) -> Iterator[tuple[bytes, bytes]]:
-        """Each row as a topic's key and JSON value.
+        """Each row as a topic's key and JSON value. A device's readings come oldest first.
 
         Parts and supply are patches, so their empty cells are sent as null, which clears an earlier value.
         """
-        frame = self.frame.select(name for name in self.frame.columns if not name.startswith("_"))
+        frame = in_order(self.frame) if self.kind == "readings" else self.frame
+        frame = frame.select(name for name in frame.columns if not name.startswith("_"))
         frame = frame.with_columns(pl.col(pl.Datetime).dt.to_string("%Y-%m-%dT%H:%M:%S%.fZ"))
         absent = {field.name for field in KINDS[self.kind].fields} - self.found
         is_patch = self.kind in ("parts", "supply")

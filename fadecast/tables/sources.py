@@ -1,7 +1,6 @@
 """Files and data frames of every format, as grids of cells."""
 
 import io
-import json
 import os
 import zipfile
 from pathlib import Path
@@ -16,6 +15,7 @@ from fadecast.tables.delimited import read_delimited
 from fadecast.tables.grid import ROW, Grid, check_size, numbered
 from fadecast.tables.headers import Matcher
 from fadecast.tables.options import ReadOptions, Source
+from fadecast.tables.records import as_cell, read_records
 
 _ZIP, _OLD_EXCEL, _PARQUET = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1"
 
@@ -31,11 +31,10 @@ def read_grids(source: Source, matcher: Matcher, options: ReadOptions) -> list[G
     if data.startswith(_PARQUET):
         return [_read_parquet(name, data)]
     text = _decode(name, data, options.encoding)
-    start = text[:1000].lstrip()
-    if not start:
+    if not text or text.isspace():
         raise InputError(f"{name} is empty")
-    if "".join(start.split()).startswith(('{"', '[{"')):
-        return [_read_json(name, text)]
+    if "".join(text[:1000].split()).startswith(('{"', '[{"')):
+        return [read_records(name, text)]
     return [read_delimited(name, text, matcher)]
 
 
@@ -58,7 +57,7 @@ def _read_bytes(path: Path) -> bytes:
 
 def _decode(name: str, data: bytes, encoding: str) -> str:
     try:
-        return data.decode(encoding).removeprefix("\ufeff")
+        text = data.decode(encoding).removeprefix("\ufeff")
     except LookupError:
         raise InputError(f"{encoding!r} is not an encoding. Examples are utf-8, cp1252 and utf-16") from None
     except UnicodeDecodeError as error:
@@ -67,6 +66,9 @@ def _decode(name: str, data: bytes, encoding: str) -> str:
             f"{name}, row {row}: the text is not {encoding}. Name its encoding, such as --encoding cp1252 "
             "(Excel's CSV on Windows) or --encoding utf-16 (its Unicode text)"
         ) from None
+    except UnicodeError as error:
+        raise InputError(f"{name} is not {encoding}: {error}") from None
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
 def _read_workbook(name: str, data: bytes, wanted: str | None) -> list[Grid]:
@@ -106,56 +108,6 @@ def _read_parquet(name: str, data: bytes) -> Grid:
         raise InputError(f"{name} is a damaged Parquet file ({str(error).splitlines()[0]})") from None
 
 
-def _read_json(name: str, text: str) -> Grid:
-    """JSON Lines, or one array of objects. A line that is no object costs only itself."""
-    from pydantic_core import from_json
-
-    grid = Grid(name, pl.DataFrame())
-    is_array = text.lstrip().startswith("[")
-    try:
-        items = from_json(text) if is_array else text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
-    except ValueError as error:
-        raise grid.error(f"not valid JSON: {error}") from None
-    rows: list[int] = []
-    columns: dict[str, list[str | None]] = {}
-    for row, item in enumerate(items, 1):
-        if not is_array and not item.strip():
-            continue
-        try:
-            record = item if is_array else from_json(item)
-        except ValueError:
-            record = None
-        if not isinstance(record, dict):
-            grid.report(row, None, "not a JSON object on one line", dropped=True)
-            continue
-        for key, value in record.items():
-            if key not in columns:
-                check_size(name, len(items), len(columns) + 1)
-                columns[key] = []
-            if len(cells := columns[key]) < len(rows):
-                cells.extend([None] * (len(rows) - len(cells)))
-            cells.append(_as_text(value))
-        rows.append(row)
-    if not columns:
-        raise grid.error("no line holds a whole JSON object. Write one object a line, or one array of objects")
-    # Records from different writers may spell a key differently.
-    spellings: dict[str, list[pl.Series]] = {}
-    for key, cells in columns.items():
-        padded = pl.Series(key, cells, pl.String).extend_constant(None, len(rows) - len(cells))
-        spellings.setdefault(key.strip().lower(), []).append(padded)
-    frame = pl.select(pl.coalesce(namesakes) for namesakes in spellings.values())
-    grid.header, grid.cells = [*frame.columns], numbered(frame).with_columns(pl.Series(ROW, rows))
-    return grid
-
-
-def _as_text(value: object) -> str | None:
-    if value is None or isinstance(value, str):
-        return value
-    if isinstance(value, dict | list | bool):
-        return json.dumps(value, ensure_ascii=False, default=str)
-    return str(value).removesuffix(".0")
-
-
 def _as_polars(frame: Any) -> pl.DataFrame:
     if isinstance(frame, pl.DataFrame | pl.LazyFrame):
         return frame.lazy().collect()
@@ -165,13 +117,18 @@ def _as_polars(frame: Any) -> pl.DataFrame:
         raise InputError("the data frame has two columns of one name")
     if any(name and name not in frame.columns for name in frame.index.names):
         frame = frame.reset_index()
-    # Column by column, since `pl.from_pandas` needs pyarrow and refuses columns of mixed types.
-    return pl.DataFrame(
-        pl.Series(str(name), values, nan_to_null=True)
-        if (values := column.to_numpy()).dtype.kind in "iufM"
-        else pl.Series(str(name), map(_as_text, column.astype(object).where(column.notna(), None)), pl.String)
-        for name, column in frame.items()
-    )
+    return pl.DataFrame([_from_pandas(column).alias(str(name)) for name, column in frame.items()])
+
+
+def _from_pandas(column: Any) -> pl.Series:
+    """`pl.from_pandas` needs pyarrow, and refuses a column of mixed types."""
+    if column.dtype.kind == "M":
+        return pl.Series(column.to_numpy("datetime64[us]"))  # in UTC, if it has a zone
+    if column.dtype.kind == "m":
+        return pl.Series(column.to_numpy("timedelta64[us]"))
+    if (values := column.to_numpy()).dtype.kind in "iuf":
+        return pl.Series(values, nan_to_null=True)
+    return pl.Series(map(as_cell, column.astype(object).where(column.notna(), None)), dtype=pl.String)
 
 
 def _from_frame(name: str, frame: pl.DataFrame) -> Grid:
@@ -185,7 +142,7 @@ def _plain(column: pl.Series) -> pl.Series:
     if column.dtype in (pl.Float64, pl.Datetime):
         return column
     if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary):
-        return pl.Series(column.name, map(_as_text, column.to_list()), pl.String)
+        return pl.Series(column.name, map(as_cell, column.to_list()), pl.String)
     if column.dtype == pl.Duration:
         return (column.dt.total_milliseconds() / 3_600_000).cast(pl.String) + " h"
     return column.cast(pl.String)

@@ -45,7 +45,7 @@ def _is_one_history(block: Block) -> bool:
 def _number(cell: str | None) -> float | None:
     """A cell's size, near enough to tell ratios from percentages and milliwatts."""
     try:
-        return parse_number(cell, "," if "," in (cell or "") else ".", PERCENT | RADIANT_POWER.units)
+        return parse_number(cell, "," if "," in (cell or "") else ".", {**PERCENT, **RADIANT_POWER.units})
     except InputError:
         return None
 

@@ -1,0 +1,67 @@
+"""JSON Lines, and JSON that is one array of objects."""
+
+import json
+from typing import Any
+
+import polars as pl
+
+from fadecast.tables.grid import ROW, Grid, check_size, numbered
+
+_CHUNK = 5_000  # records held as Python objects at one time
+
+
+def read_records(name: str, text: str) -> Grid:
+    """A line that holds no object costs only itself."""
+    from pydantic_core import from_json
+
+    def parsed(line: str) -> Any:
+        try:
+            return from_json(line)
+        except ValueError:
+            return line.strip()
+
+    grid = Grid(name, pl.DataFrame())
+    is_array = text.lstrip().startswith("[")
+    try:
+        items = from_json(text) if is_array else text.split("\n")
+    except ValueError as error:
+        raise grid.error(f"not valid JSON: {error}") from None
+    frames, rows = [], []
+    # Records from different writers may spell a key differently. The first spelling names the column.
+    headers: dict[str, str] = {}
+    for start in range(0, len(items), _CHUNK):
+        chunk, records = items[start : start + _CHUNK], []
+        for row, item in enumerate(chunk if is_array else map(parsed, chunk), start + 1):
+            if isinstance(item, dict) and item:
+                records.append(item)
+                rows.append(row)
+            elif item != "":
+                grid.report(row, None, "row left out: not a JSON object on one line", dropped=True)
+        spellings: dict[str, list[str]] = {}
+        for key in {key: None for keys in dict.fromkeys(map(tuple, records)) for key in keys}:
+            spellings.setdefault(headers.setdefault(key.strip().lower(), key), []).append(key)
+        check_size(name, len(items), len(headers))
+        if records:
+            frames.append(pl.DataFrame({header: _column(records, keys) for header, keys in spellings.items()}))
+    if not frames:
+        raise grid.error("no line holds a whole JSON object. Write one object a line, or one array of objects")
+    frame = pl.concat(frames, how="diagonal", rechunk=True)
+    grid.header, grid.cells = [*frame.columns], numbered(frame).with_columns(pl.Series(ROW, rows))
+    return grid
+
+
+def as_cell(value: object) -> str | None:
+    if value is None or isinstance(value, str):
+        return value
+    if isinstance(value, dict | list | bool):
+        return json.dumps(value, ensure_ascii=False, default=str)
+    return str(value).removesuffix(".0")
+
+
+def _column(records: list[dict[str, Any]], keys: list[str]) -> pl.Series:
+    values = [record.get(keys[0]) for record in records]
+    if set(map(type, values)) <= {float, type(None)}:
+        cells = pl.Series(values, dtype=pl.Float64).cast(pl.String).str.strip_suffix(".0")
+    else:
+        cells = pl.Series([value if type(value) is str else as_cell(value) for value in values], dtype=pl.String)
+    return cells.fill_null(_column(records, keys[1:])) if len(keys) > 1 else cells
