@@ -15,7 +15,7 @@ def view(
     broker: Annotated[str | None, typer.Option(help="Bootstrap servers  [default: localhost:9092]")] = None,
     prefix: Annotated[str | None, typer.Option(help="Starts every topic's name  [default: fadecast.]")] = None,
     host: Annotated[str, typer.Option(help="The address to listen on. The page has no login")] = "127.0.0.1",
-    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port")] = 8067,
+    port: Annotated[int | None, typer.Option(min=0, max=65535, help="0 takes any free one  [default: 8067]")] = None,
     allow_host: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="A host name that the page is reached by")
     ] = None,
@@ -28,7 +28,7 @@ def view(
     import signal
 
     from fadecast.settings import load_settings
-    from fadecast.view.server import serve_view
+    from fadecast.view.server import DEFAULT_PORT, serve_view
 
     def started(url: str) -> None:
         note(f"The fleet page is at {url}")
@@ -36,6 +36,7 @@ def view(
             typer.launch(url)
 
     settings = load_settings(config, broker=broker, prefix=prefix)
+    port = DEFAULT_PORT if port is None else port
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     with contextlib.suppress(KeyboardInterrupt):
         asyncio.run(serve_view(settings, host, port, names=allow_host or (), started=started))

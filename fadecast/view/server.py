@@ -17,6 +17,7 @@ from fadecast.streams.kafka.options import KafkaOptions
 from fadecast.view import assets
 from fadecast.view.fleet import KINDS, Fleet, page_json
 
+DEFAULT_PORT = 8067
 RETRY_SECONDS = 5.0
 PROBE_SECONDS = 15.0
 HEADERS = {

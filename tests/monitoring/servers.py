@@ -1,40 +1,26 @@
 """Real Prometheus and Alertmanager servers on loopback."""
 
 import json
-import socket
 import subprocess
-import time
 import urllib.parse
 import urllib.request
 from contextlib import contextmanager
 
 from tests.conftest import ROOT, need_program
+from tools.broker import free_port
+from tools.deployment import wait_for
 
 DEPLOY = ROOT / "deploy"
 DASHBOARDS = sorted((DEPLOY / "grafana/dashboards").glob("*.json"))
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
-
-
 def get_json(url, **query):
-    with urllib.request.urlopen(f"{url}?{urllib.parse.urlencode(query)}", timeout=30) as response:
-        return json.load(response)
-
-
-def eventually(check, what, seconds=120):
-    """The first true result of `check`, which may raise OSError while a server starts."""
-    deadline = time.monotonic() + seconds
-    while time.monotonic() < deadline:
-        try:
-            if result := check():
-                return result
-        except OSError:
-            pass
-        time.sleep(0.1)
-    raise AssertionError(f"gave up waiting for {what}")
+    """The answer, or None while the server is starting."""
+    try:
+        with urllib.request.urlopen(f"{url}?{urllib.parse.urlencode(query)}", timeout=30) as response:
+            return json.load(response)
+    except OSError:
+        return None
 
 
 @contextmanager
@@ -61,7 +47,7 @@ def alertmanager(folder, port, config=DEPLOY / "alertmanager/alertmanager.yml"):
         "--cluster.listen-address=",
         "--log.level=warn",
     ):
-        eventually(lambda: get_json(f"{url}/api/v2/status"), "Alertmanager")
+        wait_for(lambda: get_json(f"{url}/api/v2/status"), "Alertmanager")
         yield url
 
 
@@ -83,5 +69,5 @@ def prometheus(folder, target):
         f"--web.listen-address=127.0.0.1:{port}",
         "--log.level=warn",
     ):
-        eventually(lambda: get_json(f"{url}/api/v1/query", query="1"), "Prometheus")
+        wait_for(lambda: get_json(f"{url}/api/v1/query", query="1"), "Prometheus")
         yield url

@@ -10,7 +10,8 @@ from aiohttp.test_utils import TestServer
 
 from fadecast.daemon import alertmanager as forwarding
 from fadecast.streams.alerts import Alert
-from tests.monitoring.servers import alertmanager, free_port, get_json
+from tests.monitoring.servers import alertmanager, get_json
+from tools.broker import free_port
 
 
 def alert(device, state="raised", episode=1, **fields):
