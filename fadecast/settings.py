@@ -3,12 +3,13 @@
 import os
 import tomllib
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, get_args, get_origin
 
-from pydantic import Field, FilePath, HttpUrl, ValidationError
+from pydantic import BaseModel, Field, FilePath, HttpUrl, ValidationError
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict, SettingsError
 
 from fadecast.errors import InputError, explain
+from fadecast.spelling.text import fold
 from fadecast.streams.kafka.options import KafkaOptions
 from fadecast.streams.light.policy import LightPolicy
 from fadecast.streams.ltb.policy import LtbPolicy
@@ -44,16 +45,37 @@ def load_settings(config: Path | None = None, **flags: Any) -> Settings:
     from pydantic_settings import EnvSettingsSource
 
     path = config or os.environ.get("FADECAST_CONFIG")
+    written = _read_toml(Path(path)) if path else {}
     try:
-        written = tomllib.loads(Path(path).read_text(encoding="utf-8-sig")) if path else {}
-    except (OSError, ValueError) as error:
-        raise InputError(f"cannot read the settings file {path} as UTF-8 TOML: {error}") from None
-    try:
-        return Settings(**_overlay(_overlay(written, EnvSettingsSource(Settings)()), flags))
+        given = _overlay(_overlay(written, EnvSettingsSource(Settings)()), flags)
+        return Settings(**_respelled(given, Settings))
     except ValidationError as error:
         raise InputError(f"wrong setting: {explain(error)}") from None
     except SettingsError as error:
         raise InputError(f"wrong FADECAST_* variable: {error}") from None
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
+    text = ""
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+        return tomllib.loads(text)
+    except (OSError, ValueError) as error:
+        pasted = ". It holds no-break spaces or curly quotes: retype them" if set(text) & set("\u00a0“”") else ""
+        raise InputError(f"cannot read the settings file {path} as UTF-8 TOML: {error}{pasted}") from None
+
+
+def _respelled(given: dict[str, Any], model: type[BaseModel]) -> dict[str, Any]:
+    """A choice among fixed words may be typed in any case, as in "INFO" or "sasl_ssl"."""
+    spelled = dict(given)
+    for name in given.keys() & model.model_fields.keys():
+        value, annotation = given[name], model.model_fields[name].annotation
+        if isinstance(value, dict) and isinstance(annotation, type) and issubclass(annotation, BaseModel):
+            spelled[name] = _respelled(value, annotation)
+        elif isinstance(value, str):
+            literals = [each for each in (annotation, *get_args(annotation)) if get_origin(each) is Literal]
+            spelled[name] = {fold(word): word for each in literals for word in get_args(each)}.get(fold(value), value)
+    return spelled
 
 
 def _overlay(base: dict[str, Any], top: dict[str, Any]) -> dict[str, Any]:
