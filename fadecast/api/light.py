@@ -1,0 +1,167 @@
+"""Light-output forecasts from a file or a data frame of readings."""
+
+import logging
+from datetime import date
+from pathlib import Path
+from typing import NamedTuple
+
+import polars as pl
+from pydantic import TypeAdapter, ValidationError
+
+from fadecast.api.light_run import Fleet, History, Progress, batches
+from fadecast.errors import InputError
+from fadecast.models.light.model import LightModel
+from fadecast.spelling.dates import parse_date
+from fadecast.streams.light.demand import WearLedger
+from fadecast.streams.light.engine import Engine
+from fadecast.streams.light.messages import Celsius, Hours, Milliamperes
+from fadecast.streams.light.policy import LightPolicy
+from fadecast.streams.processor import Outputs
+from fadecast.tables import ReadOptions, Source, Table, read_table
+
+log = logging.getLogger(__name__)
+
+ModelSource = LightModel | str | Path | None
+
+
+class Findings(NamedTuple):
+    result: pl.DataFrame
+    fleet: Fleet
+    latest: pl.DataFrame  # of the devices asked about
+
+
+def forecast_light(
+    readings: Source,
+    *,
+    model: ModelSource = None,
+    at: Source | None = None,
+    due_by: date | str | None = None,
+    site: str | None = None,
+    policy: LightPolicy | None = None,
+    options: ReadOptions | None = None,
+    progress: Progress | None = None,
+) -> pl.DataFrame:
+    """The latest forecast of each device, with the shortest remaining life first.
+
+    `model` is a trained model or its file. Without one, the built-in generic model is used.
+    `at` has rows of `device_id`, `hours` and optionally `temperature_c` and `current_ma`. The result is then one row for
+    each: the output at those hours, were the device run at that stress from its last reading on.
+    `due_by` keeps the devices that may be under their threshold by that date, and `site` those at one site.
+    """
+    return examine(readings, model, at, due_by, site, policy, options, progress).result
+
+
+def examine(
+    readings: Source,
+    model: ModelSource,
+    at: Source | None,
+    due_by: date | str | None,
+    site: str | None,
+    policy: LightPolicy | None,
+    options: ReadOptions | None,
+    progress: Progress | None,
+    keep_history: bool = False,
+) -> Findings:
+    """`forecast_light`, with what a report needs besides."""
+    engine = _engine(model, policy)
+    day = parse_date(due_by) if isinstance(due_by, str) else due_by
+    if due_by is not None and day is None:
+        raise InputError(f"{due_by!r} is not a date")
+    if day and engine.policy.method == "asm":
+        raise InputError("the published method gives no remaining life, so it cannot say which devices are due")
+    table = read_table(readings, "readings", options)
+    if day and not table.frame["time"].count():
+        raise InputError(f"{table.name} has no times, and dates need them. Go by remaining_hours_p10, or add a time")
+    points = None if at is None else _checked(read_table(at, "points", options))
+    if engine.models[0].generic:
+        log.info("The built-in model is generic. `fadecast light train` makes one for your LEDs")
+
+    fleet = Fleet(table, engine, progress, keep_history)
+    latest = fleet.latest().sort("remaining_hours_p50", "device_id", nulls_last=True)
+    if site is not None:
+        latest = _at_site(latest, site)
+    if day:
+        latest = _due(latest, day)
+    if points is None:
+        return Findings(latest, fleet, latest)
+    if site is not None or day:
+        points = points.join(latest, on="device_id", how="semi", maintain_order="left")
+    answers = fleet.at(points)
+    for reason, count in answers["withheld"].drop_nulls().value_counts(sort=True).iter_rows():
+        log.warning("%s of the rows asked about have no forecast: %s", f"{count:,}", reason)
+    return Findings(answers, fleet, latest)
+
+
+def measurements(source: Source, options: ReadOptions | None = None, policy: LightPolicy | None = None) -> pl.DataFrame:
+    """A history as the engine reads it, before averaging: one row for each reading that counts.
+
+    `hours` is the age in the device's `life`, and `step` marks a change of level that is not wear.
+    """
+    engine = Engine(policy)
+    history = History(engine)
+    for batch in batches(read_table(source, "readings", options), engine, Outputs()):
+        history.add(batch)
+    return history.frame().drop("meter_hours")
+
+
+def demand(
+    readings: Source,
+    *,
+    as_of: date,
+    model: ModelSource = None,
+    policy: LightPolicy | None = None,
+    options: ReadOptions | None = None,
+    progress: Progress | None = None,
+) -> list[bytes]:
+    """The `Demand` messages that the daemon would publish on that day, one for each part number."""
+    engine = _engine(model, policy)
+    for _ in batches(read_table(readings, "readings", options), engine, Outputs(), progress):
+        pass
+    return [value for _, _, value in WearLedger(engine).summaries(as_of)]
+
+
+def _engine(model: ModelSource, policy: LightPolicy | None) -> Engine:
+    if isinstance(model, str | Path):
+        from fadecast.api.light_train import load_model
+
+        model = load_model(Path(model))
+    return Engine(policy, model)
+
+
+def _checked(points: Table) -> pl.DataFrame:
+    for name, kind in (("hours", Hours), ("temperature_c", Celsius), ("current_ma", Milliamperes)):
+        column = points.frame[name]
+        for place in {column.arg_min(), column.arg_max()} if column.count() else ():
+            try:
+                TypeAdapter(kind).validate_python(column[place or 0])
+            except ValidationError as error:
+                row = points.frame["_row"][place or 0]
+                raise InputError(f"{points.name}, row {row}: {name}: {error.errors()[0]['msg']}") from None
+    return points.frame
+
+
+def _at_site(latest: pl.DataFrame, site: str) -> pl.DataFrame:
+    sites = latest["site"].drop_nulls().unique().sort().to_list()
+    chosen = [site] if site in sites else [name for name in sites if name.casefold() == site.strip().casefold()]
+    if not chosen:
+        known = f"The sites are {', '.join(sites[:20])}" if sites else "The readings name no site"
+        raise InputError(f"no device is at the site {site!r}. {known}{', ...' if len(sites) > 20 else ''}")
+    return latest.filter(pl.col("site").is_in(chosen))
+
+
+def _due(latest: pl.DataFrame, day: date) -> pl.DataFrame:
+    """The devices that are under their threshold, or have at least a 10% chance to be by that day."""
+    due = (
+        pl.when(pl.col("health") == "below_threshold")
+        .then(pl.lit("now"))
+        .when(pl.col("threshold_date_p50") <= day)
+        .then(pl.lit("likely"))
+        .when(pl.col("threshold_date_p10") <= day)
+        .then(pl.lit("possible"))
+    )
+    latest = latest.with_columns(due=due)
+    undated = latest.filter(pl.col("due").is_null() & pl.col("threshold_date_p10").is_null())
+    reasons = undated["withheld"].fill_null("their times show no duty cycle")
+    for reason, count in reasons.value_counts(sort=True).iter_rows():
+        log.warning("%s of the devices have no date, and are not listed: %s", f"{count:,}", reason)
+    return latest.filter(pl.col("due").is_not_null()).sort("site", "threshold_date_p10", "device_id")

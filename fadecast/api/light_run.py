@@ -1,0 +1,174 @@
+"""Run a file of readings through the daemon's engine, and keep what the commands ask about afterwards."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from itertools import repeat
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from fadecast.errors import InputError
+from fadecast.models.light import asm, wear
+from fadecast.streams.light import outlook
+from fadecast.streams.light.decoding import Decoder, as_records
+from fadecast.streams.light.engine import CHUNK, Batch, Engine
+from fadecast.streams.light.layout import ROW, Array, numbers
+from fadecast.streams.light.messages import Point
+from fadecast.streams.light.ordering import in_order
+from fadecast.streams.light.table import WEIGHTS
+from fadecast.streams.processor import Outputs
+from fadecast.tables import Table
+
+log = logging.getLogger(__name__)
+
+Progress = Callable[[int, int], None]
+_QUANTILES = ("p10", "p50", "p90")
+_TIME = pl.Datetime("ms", "UTC")
+FORECAST_SCHEMA: dict[str, Any] = {
+    **dict.fromkeys(["id", "device_id", "part_number", "site"], pl.String),
+    **{"time": _TIME, "hours": pl.Float64, "life": pl.Int64, "measured_output": pl.Float64, "health": pl.String},
+    **{"pc_p_hours": pl.Float64, "trusted_hours": pl.Float64, "root_weights": pl.List(pl.Float64)},
+    **dict.fromkeys(["weight_change_ratio", "threshold", *(f"remaining_hours_{q}" for q in _QUANTILES)], pl.Float64),
+    "withheld": pl.String,
+    **{f"threshold_date_{quantile}": pl.Date for quantile in _QUANTILES},
+    **{"flags": pl.List(pl.String), "model_version": pl.String},
+    "forecast": pl.List(pl.Struct(dict.fromkeys(Point.__annotations__, pl.Float64))),
+}
+_ALERT_SCHEMA: dict[str, Any] = {
+    **dict.fromkeys(["id", "kind", "state", "severity", "message", "device_id", "part_number", "site"], pl.String),
+    **{"hours": pl.Float64, "time": _TIME},
+}
+_HISTORY = [
+    "slot",
+    "life",
+    "part",
+    "hours",
+    "age",
+    "own_age",
+    "own_output",
+    "own_temperature",
+    "own_current",
+    "stepped",
+]
+_UNUSED = {
+    "conflicting": "differ from an earlier reading at the same hours, which stands",
+    "stale": "are older than their device's recent history, and were left out",
+    "held": "have hours or a zero output that count only if the next reading confirms them",
+}
+
+
+def batches(table: Table, engine: Engine, outputs: Outputs, progress: Progress | None = None) -> Iterator[Batch]:
+    """Check a table's readings and place them in their devices' histories. Rows that cannot be used are logged."""
+    frame = in_order(table.frame).with_columns(pl.col("time").dt.epoch("ms").cast(pl.Float64))
+    frame = frame.select(column.name for column in frame if column.count())
+    decoder, refused = Decoder(engine.policy), defaultdict(list)
+    for first in range(0, len(frame), CHUNK):
+        checked = []
+        for row in frame.slice(first, CHUNK).to_dicts():
+            try:
+                checked.append(decoder.check(row))
+            except InputError as error:
+                refused[str(error)].append(row["_row"])
+        batch = engine.place(as_records(checked, repeat(0), engine.table), outputs)
+        if len(batch.rows):
+            yield batch
+        if progress:
+            progress(min(first + CHUNK, len(frame)), len(frame))
+
+    faults = sorted(refused.items(), key=lambda fault: -len(fault[1]))
+    if faults and 2 * sum(map(len, refused.values())) > len(frame):
+        raise InputError(f"{table.name}: most readings cannot be used. Row {faults[0][1][0]}: {faults[0][0]}")
+    for reason, rows in faults:
+        more = f" (and {len(rows) - 1:,} more like it)" if len(rows) > 1 else ""
+        log.warning("%s, row %s left out: %s%s", table.name, rows[0], reason, more)
+    for outcome, meaning in _UNUSED.items():
+        if count := outputs.counts["readings", outcome]:
+            log.warning("%s: %s of the readings %s", table.name, f"{count:,}", meaning)
+    if not outputs.counts["readings", "applied"]:
+        raise InputError(f"{table.name} has no reading of a device that is switched on")
+
+
+class History:
+    """The readings that counted, as the engine understood them."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._table = engine.table
+        self._pieces: list[Array] = []
+
+    def add(self, batch: Batch) -> None:
+        self._pieces.append(np.array([batch.rows[name] for name in _HISTORY]))
+
+    def frame(self) -> pl.DataFrame:
+        """`hours` counts from the start of each life, and `meter_hours` is as it was read."""
+        rows = pl.DataFrame(dict(zip(_HISTORY, np.concatenate(self._pieces, axis=1), strict=True)), nan_to_null=True)
+        rows = rows.filter(pl.col("own_age") <= pl.col("age").last().over("slot", "life"))  # but hours found wrong
+        rows = rows.sort("slot", "life", "own_age", maintain_order=True)
+        return rows.select(
+            device_id=pl.Series(self._table.ids, dtype=pl.String).gather(rows["slot"].cast(pl.Int64)),
+            life=pl.col("life").cast(pl.Int64),
+            hours="own_age",
+            relative_output="own_output",
+            temperature_c="own_temperature",
+            current_ma="own_current",
+            part_number=pl.Series(self._table.labels, dtype=pl.String).gather(rows["part"].cast(pl.Int64)),
+            step=pl.col("stepped") > 0,
+            meter_hours=pl.col("own_age") + (pl.col("hours") - pl.col("age")),
+        )
+
+
+class Fleet:
+    """Every device after its last reading."""
+
+    def __init__(self, table: Table, engine: Engine, progress: Progress | None = None, keep_history: bool = False):
+        self._engine, self._outputs = engine, Outputs()
+        self.history = History(engine)
+        count = table.frame["device_id"].n_unique()
+        self._rows, self._states = np.zeros(count, ROW), np.zeros((count, wear.STATE_SIZE))
+        self._adapted = asm.Adapted(np.zeros((count, *WEIGHTS), np.float32), np.zeros((count, 4)), np.zeros(count))
+        for batch in batches(table, engine, self._outputs, progress):
+            adapted = engine.forecast(batch, self._outputs)
+            slots, from_end = np.unique(batch.rows["slot"][::-1].astype(np.int64), return_index=True)
+            kept = numbers(self._rows), self._states, *self._adapted
+            for target, source in zip(kept, (numbers(batch.rows), batch.states, *adapted), strict=True):
+                target[slots] = source[-1 - from_end]
+            if keep_history:
+                self.history.add(batch)
+
+    def latest(self) -> pl.DataFrame:
+        """The last `Forecast` of each device, in the order of their first readings."""
+        slots, step = np.flatnonzero(self._rows["life"]), 16 * CHUNK
+        chunks = (self._rows.take(slots[first : first + step]) for first in range(0, len(slots), step))
+        return pl.concat(pl.read_ndjson(self._engine.encode(rows)[1], schema=FORECAST_SCHEMA) for rows in chunks)
+
+    def alerts(self) -> pl.DataFrame:
+        lines = b"\n".join(value or b"" for _, value in self._outputs.messages["alerts"])
+        return pl.read_ndjson(lines, schema=_ALERT_SCHEMA) if lines else pl.DataFrame(schema=_ALERT_SCHEMA)
+
+    def at(self, points: pl.DataFrame) -> pl.DataFrame:
+        """A forecast for each point, with the point's stress from the device's last reading on."""
+        engine, known = self._engine, self._engine.table.slots
+        slots = np.array([known.get(device_id, -1) for device_id in points["device_id"].to_list()], np.int64)
+        asked = points.select("hours", "temperature_c", "current_ma").to_numpy(order="c", writable=True)
+        asked[:, 0] -= (self._rows["hours"] - self._rows["age"])[slots]
+        found = (slots >= 0) & (self._rows["life"][slots] > 0)
+        answered = found & (asked[:, 0] >= 0)
+        answers = np.full((len(points), 4), np.nan)
+        for which, p in enumerate(engine.packed):
+            indexes = np.flatnonzero(answered & (self._rows["model"][slots] == which))
+            for first in range(0, len(indexes), 16 * CHUNK):
+                group = indexes[first : first + 16 * CHUNK]
+                owners, places = slots[group], asked[group]
+                last = np.column_stack([engine.table.records[name][owners] for name in ("temperature", "current")])
+                filled = np.column_stack([places[:, 0], np.where(np.isnan(places[:, 1:]), last, places[:, 1:])])
+                published = asm.outputs(p, self._adapted, filled[:, None, :].copy(), owners)[:, 0].copy()
+                shared = p, engine.figures[which : which + 1], engine.rules
+                answers[group, :3] = outlook.answer(self._states[owners], *shared, places, published)
+                answers[group, 3] = published
+        reasons = pl.Series([None, "these hours are before the device's present life", "the device has no readings"])
+        names = ["relative_output", "low", "high", "asm_output"]
+        return points.select("device_id", "hours", "temperature_c", "current_ma").with_columns(
+            *pl.DataFrame(answers, schema=names, orient="row").select(pl.all().round(5).fill_nan(None)),
+            withheld=reasons.gather(2 - found.astype(int) - answered),
+        )

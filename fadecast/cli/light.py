@@ -1,0 +1,62 @@
+"""`fadecast light`."""
+
+from datetime import date
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from fadecast.cli import light_model
+from fadecast.cli.common import Config, Format, ReadOptions, Report, date_option, print_table, progress, reads_files
+
+app = typer.Typer(help="Forecast the light output and remaining life of LEDs.", no_args_is_help=True)
+
+_LIFE = ["remaining_hours_p10", "remaining_hours_p50", "remaining_hours_p90"]
+_SHOWN = ["device_id", "site", "hours", "measured_output", "health", *_LIFE, "threshold_date_p50", "withheld"]
+_SHOWN_DUE = ["site", "device_id", "part_number", "measured_output", "due", "threshold_date_p10", "threshold_date_p50"]
+
+
+@app.command()
+@reads_files
+def forecast(
+    readings: Annotated[Path, typer.Argument(help="A file with device_id, hours and relative_output")],
+    options: ReadOptions,
+    model: Annotated[
+        Path | None, typer.Option("--model", metavar="MODEL", help="From `light train`  [default: generic]")
+    ] = None,
+    at: Annotated[
+        Path | None,
+        typer.Option(metavar="PLAN", help="Forecast these rows: device_id, hours, and any temperature_c or current_ma"),
+    ] = None,
+    due_by: Annotated[date | None, date_option("Only the devices that may be under their threshold by then")] = None,
+    site: Annotated[str | None, typer.Option("--site", metavar="SITE", help="Only the devices at this site")] = None,
+    threshold: Annotated[float | None, typer.Option(help="The output that ends a life  [default: 0.7]")] = None,
+    method: Annotated[Literal["default", "asm"] | None, typer.Option(help="asm: the published method alone")] = None,
+    mode: Annotated[
+        Literal["back-to-original", "progressing"] | None, typer.Option(help="Where each ASM update starts")
+    ] = None,
+    format: Format = "table",
+    config: Config = None,
+    report: Report = None,
+) -> None:
+    """The latest forecast of each device, with the shortest remaining life first."""
+    from fadecast.api.light import examine
+    from fadecast.settings import load_settings
+
+    settings = load_settings(config, light={"threshold": threshold, "method": method, "mode": mode})
+    with progress("Forecasting") as advance:
+        result, fleet, latest = examine(
+            readings, model or settings.model, at, due_by, site, settings.light, options, advance, report is not None
+        )
+    if report:
+        from fadecast.view.report import write_report
+
+        history = fleet.history.frame().join(latest, on=["device_id", "life"], how="semi")
+        history = history.select("device_id", "relative_output", hours="meter_hours")
+        alerts = fleet.alerts().join(latest, on="device_id", how="semi", maintain_order="left")
+        write_report(report, readings=history, forecasts=latest, alerts=alerts)
+    shown = result.columns if at else _SHOWN_DUE if due_by else _SHOWN
+    print_table(result, format, columns=[name for name in shown if result[name].count() or result.is_empty()])
+
+
+app.add_typer(light_model.app)

@@ -1,0 +1,76 @@
+"""The template that turns rows into `Forecast` messages."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+from pydantic_core import to_json
+
+from fadecast.streams.light.jsonlines import DATE, ID, LABEL, LITERAL, NUMBER, STEP, TIME, WORD, Texts, fill
+from fadecast.streams.light.layout import FLAGS, HEALTHS, POINTS, ROW, Array, numbers
+from fadecast.streams.light.messages import Point
+from fadecast.streams.light.outlook import WITHHELD
+
+OUTPUT_DECIMALS = 5
+_QUANTILES = ("p10", "p50", "p90")
+_NEEDS_ESCAPE = re.compile(rb'[\x00-\x1f"\\]')
+_VALUE_BYTES = 28  # the longest number or time
+
+
+class ForecastEncoder:
+    def __init__(self, model_versions: Sequence[str]) -> None:
+        self._words = Texts()
+        self._listed: list[tuple[int, ...]] = []
+        self._row_bytes = 1
+        step = self._step
+        step('{"id":"', ID)
+        step(":", NUMBER, "number")
+        step('","device_id":"', ID)
+        step('"', LITERAL)
+        step(',"part_number":', LABEL, "part")
+        step(',"site":', LABEL, "site")
+        step(',"time":', TIME, "stamp")
+        step(',"hours":', NUMBER, "hours", 4)
+        step(',"life":', NUMBER, "life")
+        step(',"measured_output":', NUMBER, "measured", 6)
+        self._choice(',"health":', "health", HEALTHS)
+        step(',"pc_p_hours":', NUMBER, "pc_p", 2)
+        step(',"trusted_hours":', NUMBER, "trusted", 2)
+        for root in range(4):
+            step("," if root else ',"root_weights":[', NUMBER, "root_weights", 3, root)
+        step('],"weight_change_ratio":', NUMBER, "change_ratio", 5)
+        step(',"threshold":', NUMBER, "threshold", 6)
+        for index, quantile in enumerate(_QUANTILES):
+            step(f',"remaining_hours_{quantile}":', NUMBER, "remaining", 0, index)
+        self._choice(',"withheld":', "withheld", WITHHELD)
+        for index, quantile in enumerate(_QUANTILES):
+            step(f',"threshold_date_{quantile}":', DATE, "dates", 0, index)
+        masks = range(1 << len(FLAGS))
+        self._choice(',"flags":', "flags", ([flag for bit, flag in enumerate(FLAGS) if m >> bit & 1] for m in masks))
+        self._choice(',"model_version":', "model", model_versions)
+        for point in range(POINTS):
+            for index, name in enumerate(Point.__annotations__):
+                opening = "," if index else "},{" if point else ',"forecast":[{'
+                step(f'{opening}"{name}":', NUMBER, "points", OUTPUT_DECIMALS if index else 4, 5 * point + index)
+        step("}]}", LITERAL)
+        self._steps = np.array(self._listed, STEP)
+
+    def _step(self, prefix: str, kind: int, field: str = "slot", detail: int = 0, element: int = 0) -> None:
+        word = self._words.add(prefix.encode())
+        self._listed.append((self._words.bounds[word], len(prefix), kind, ROW.fields[field][1] // 8 + element, detail))
+        self._row_bytes += len(prefix) + _VALUE_BYTES
+
+    def _choice(self, prefix: str, field: str, values: Iterable[object]) -> None:
+        texts = [to_json(value) if value else b"" for value in values]
+        self._step(prefix, WORD, field, min(map(self._words.add, texts)))
+        self._row_bytes += max(map(len, texts))
+
+    def encode(self, rows: Array, keys: Sequence[bytes], labels: Texts) -> bytes:
+        """One message a line, with no newline after the last. `keys` has each row's device id."""
+        if _NEEDS_ESCAPE.search(b"".join(keys)):
+            keys = [to_json(key.decode())[1:-1] for key in keys]
+        ids = np.frombuffer(b"\n".join(keys) + b"\n", np.uint8)
+        out = np.empty(len(rows) * (self._row_bytes + 2 * labels.longest) + 2 * len(ids), np.uint8)
+        words = self._words
+        length = fill(self._steps, numbers(rows), ids, labels.bytes, labels.bounds, words.bytes, words.bounds, out)
+        return out[: length - 1].tobytes()

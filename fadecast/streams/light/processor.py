@@ -1,0 +1,147 @@
+"""The processor of one partition of the readings topic."""
+
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+from functools import lru_cache
+from zlib import crc32
+
+import numpy as np
+from pydantic_core import from_json, to_json
+
+from fadecast.models.light.model import LightModel
+from fadecast.streams.kafka.partitioning import partition_for
+from fadecast.streams.light import fleet
+from fadecast.streams.light.alerting import device_alert
+from fadecast.streams.light.decoding import Checked, Decoder, as_records
+from fadecast.streams.light.demand import WearLedger
+from fadecast.streams.light.engine import CHUNK, Engine
+from fadecast.streams.light.layout import ALERTS, HEALTHS, HOUR_MS, RAISED, SILENT, UNSUMMED
+from fadecast.streams.light.policy import LightPolicy
+from fadecast.streams.metrics import PC_P_BOUNDS_HOURS, REMAINING_BOUNDS_HOURS, bound_label
+from fadecast.streams.processor import Outputs, Processor, Record, Series
+
+SILENT_PER_TICK = 10_000  # so that an outage of a whole fleet does not make one huge transaction
+DIGESTS_PER_PIECE = 8192
+_PLAIN = Decoder(LightPolicy())
+_home = lru_cache(1 << 16)(partition_for)
+
+
+class LightProcessor(Processor):
+    """Takes `readings` and `routed`. Emits `forecasts`, `alerts`, `demand`, and `routed` for other partitions' devices."""
+
+    def __init__(self, partition: int = 0, partitions: int = 1) -> None:
+        self._partition, self._partitions = partition, partitions
+        self._engine = Engine()
+        self._decoder = _PLAIN
+        self._ledger = WearLedger(self._engine, partition)
+        self._digests: dict[int, int] = {}  # of the last demand published, by the part's label
+        self._digests_changed: set[int] = set()
+        self._gauges: dict[Series, float] | None = None
+        self._reconfigured = False
+
+    def process(self, kind: str, records: Sequence[Record]) -> Outputs:
+        outputs, engine = Outputs(), self._engine
+        decoder = _PLAIN if kind == "routed" else self._decoder
+        for first in range(0, len(records), CHUNK):
+            readings, received = decoder.decode(records[first : first + CHUNK], outputs.rejections)
+            if self._partitions > 1 and kind != "routed":
+                readings, received = self._route(readings, received, outputs)
+            packed = as_records(readings, received, engine.table)
+            for start in range(0, len(packed), CHUNK):  # a batched message holds many readings
+                batch = engine.place(packed[start : start + CHUNK], outputs)
+                if len(batch.rows):
+                    engine.forecast(batch, outputs)
+                    keys, lines = engine.encode(batch.rows)
+                    outputs.messages["forecasts"] += zip(keys, lines.split(b"\n"), strict=True)
+                    self._gauges = None
+        return outputs
+
+    def _route(self, readings: list[Checked], received: list[int], outputs: Outputs) -> tuple[list[Checked], list[int]]:
+        """Send readings to their devices' home partitions, and return those that are at home."""
+        known, away = self._engine.table.slots, set()
+        for index in [index for index, reading in enumerate(readings) if reading["device_id"] not in known]:
+            reading = readings[index]
+            key = reading["device_id"].encode()
+            if _home(key, self._partitions) != self._partition:
+                away.add(index)
+                if reading.get("time"):
+                    reading["time"] = datetime.fromtimestamp(reading["time"] / 1000, UTC)
+                outputs.messages["routed"].append((key, to_json(reading)))
+        if not away:
+            return readings, received
+        outputs.counts["readings", "routed"] += len(away)
+        home = [index for index in range(len(readings)) if index not in away]
+        return [readings[index] for index in home], [received[index] for index in home]
+
+    def configure(self, name: str, value: bytes) -> Outputs:
+        engine = self._engine
+        if name == "policy":
+            policy = LightPolicy.model_validate_json(value)
+            self._decoder = Decoder(policy)
+            engine.set_policy(policy)
+            engine.table.changed[: len(engine.table)] |= UNSUMMED
+        else:
+            engine.set_model(name.removeprefix("model/"), LightModel.from_json(value) if value else None)
+        self._reconfigured = bool(len(engine.table))
+        return Outputs()
+
+    def tick(self, now: datetime) -> Outputs:
+        outputs = Outputs()
+        if len(self._engine.table):
+            self._raise_silent(now, outputs)
+        for label, key, value in self._ledger.summaries(now.date()):
+            if self._digests.get(label) != (digest := crc32(value)):
+                self._digests[label] = digest
+                self._digests_changed.add(label // DIGESTS_PER_PIECE)
+                outputs.messages["demand"].append((key, value))
+        return outputs
+
+    def _raise_silent(self, now: datetime, outputs: Outputs) -> None:
+        engine, table, stamp = self._engine, self._engine.table, now.timestamp() * 1000
+        slots = np.empty(SILENT_PER_TICK, np.int64)
+        shared = table.devices, table.changed, engine.parts(), engine.figures
+        found = fleet.fall_silent(*shared, stamp, float(engine.policy.silent_hours), slots)
+        for slot in slots[:found].tolist():
+            device = table.records[slot]
+            facts = {"part_number": table.labels[device["part"]], "site": table.labels[device["site"]], "stamp": stamp}
+            facts |= {"hours": device["hours"], "silence": (stamp - device["heard"]) / HOUR_MS}
+            device_alert(table.ids[slot], SILENT, RAISED, device["episodes"][SILENT], facts).publish(outputs)
+            self._gauges = None
+
+    def checkpoint(self) -> Iterator[tuple[str, bytes | None]]:
+        self._reconfigured = False
+        yield from self._engine.table.pieces()
+        while self._digests_changed:
+            piece = self._digests_changed.pop()
+            digests = sorted(item for item in self._digests.items() if item[0] // DIGESTS_PER_PIECE == piece)
+            yield f"demand/{piece}", to_json(digests)
+
+    def restore(self, name: str, value: bytes | None) -> None:
+        if value is not None and name.startswith("demand/"):
+            self._digests.update(from_json(value))
+        elif value is not None:
+            self._engine.table.load(name, value)
+
+    def restored(self) -> None:
+        self._engine.table.loaded()
+        self._ledger.expect(self._digests)
+        self._gauges = None
+
+    def size(self) -> int:
+        return 0 if self._reconfigured else max(len(self._engine.table), 1000)
+
+    def gauges(self) -> dict[Series, float]:
+        if self._gauges is None:
+            bounds = np.array(PC_P_BOUNDS_HOURS), np.array(REMAINING_BOUNDS_HOURS)
+            labels = {
+                "devices": HEALTHS,
+                "alerts_open": ALERTS,
+                "devices_by_pc_p": tuple(map(bound_label, PC_P_BOUNDS_HOURS)),
+                "devices_by_remaining_life": tuple(map(bound_label, REMAINING_BOUNDS_HOURS)),
+            }
+            self._gauges = {
+                (name, label): count
+                for name, counts in zip(labels, fleet.census(self._engine.table.devices, *bounds), strict=True)
+                for label, count in zip(labels[name], counts.tolist(), strict=True)
+            }
+        return self._gauges

@@ -1,0 +1,114 @@
+import json
+import logging
+
+import polars as pl
+import pytest
+from pytest import approx
+from typer.testing import CliRunner
+
+from fadecast.api.light import demand, forecast_light, measurements
+from fadecast.api.light_run import FORECAST_SCHEMA
+from fadecast.cli.light import app
+from fadecast.errors import InputError
+from fadecast.streams.light.messages import Forecast
+from fadecast.tables import read_table
+from tests.light_stream.streams import WEEK, Stream, moment, reading, wearing
+
+FLEET = [
+    *wearing(30, timed=True, device_id="old", site="east", part_number="P", temperature_c=55.0),
+    *wearing(30, timed=True, device_id="slow", site="east", part_number="P", temperature_c=45.0, rate=0.002),
+    *wearing(30, timed=True, device_id="dead", site="west", part_number="P", temperature_c=65.0, rate=0.02),
+]
+
+
+def frame(readings):
+    return pl.DataFrame(readings, infer_schema_length=None)
+
+
+def test_a_file_gives_the_forecasts_and_the_demand_of_the_stream():
+    stream = Stream([value for _, value in read_table(frame(FLEET), "readings").messages()])
+    last = dict(stream.outputs.messages["forecasts"])
+    assert list(FORECAST_SCHEMA) == list(Forecast.__annotations__)
+    expected = pl.read_ndjson(b"\n".join(last[key] for key in (b"dead", b"old", b"slow")), schema=FORECAST_SCHEMA)
+    assert forecast_light(frame(FLEET)).equals(expected)
+    assert demand(frame(FLEET), as_of=moment(6000).date()) == [stream.tick(6000).messages["demand"][0][1]]
+
+
+@pytest.mark.parametrize("dropped", [[], ["time"]])
+def test_the_order_of_a_files_rows_does_not_matter(dropped):
+    rows = frame(FLEET).drop(dropped)
+    for other in (rows.reverse(), rows.sample(fraction=1, shuffle=True, seed=1), rows.sort(pl.col("hours").cast(str))):
+        assert forecast_light(other).equals(forecast_light(rows))
+
+
+def test_a_files_lives_are_kept_apart():
+    rows = frame(wearing(20) + wearing(8, seed=1))
+    assert forecast_light(rows).select("life", "hours").row(0) == (2, 7 * WEEK)
+    assert measurements(rows).group_by("life").agg(pl.col("hours").max()).sort("life").rows() == [
+        (1, 19 * WEEK),
+        (2, 7 * WEEK),
+    ]
+
+
+def test_points_agree_with_the_forecast_and_another_stress_continues_from_the_wear_done():
+    points = forecast_light(frame(FLEET)).filter(device_id="old")["forecast"][0]
+    asked = [{"device_id": "old", "hours": hours} for hours in points.struct.field("hours")]
+    assert (
+        forecast_light(frame(FLEET), at=frame(asked)).select(points.struct.fields).rows()
+        == points.struct.unnest().rows()
+    )
+
+    asked = [{"device_id": "old", "hours": 29 * WEEK + h, "temperature_c": t} for h in (1, 3000) for t in (35, 55, 75)]
+    outputs = forecast_light(frame(FLEET), at=frame(asked))["relative_output"].to_list()
+    assert outputs[:3] == approx([FLEET[29]["relative_output"]] * 3, abs=0.01)
+    assert outputs[0] > outputs[3] > outputs[4] > outputs[5]
+
+
+def test_a_point_of_an_unknown_device_keeps_its_row_and_says_why():
+    answers = forecast_light(frame(FLEET), at=frame([{"device_id": name, "hours": 9000} for name in ("who", "old")]))
+    assert answers["relative_output"].is_null().to_list() == [True, False]
+    assert answers["withheld"].to_list() == ["the device has no readings", None]
+
+
+def test_due_by_lists_the_devices_to_replace_at_a_site():
+    def due(weeks, site=None):
+        return (
+            forecast_light(frame(FLEET), due_by=moment(weeks * WEEK).date(), site=site)
+            .select("device_id", "due")
+            .rows()
+        )
+
+    assert due(30) == [("dead", "now")]
+    assert due(45) == [("old", "likely"), ("dead", "now")]
+    assert due(45, "East") == [("old", "likely")]
+
+
+@pytest.mark.parametrize(
+    ("readings", "arguments", "words"),
+    [
+        (FLEET, {"site": "north"}, "east, west"),
+        (wearing(5), {"due_by": "2030-01-01"}, "no times"),
+        ([reading(0, 100.0), reading(WEEK, 99.0)], {}, "percent"),
+        ([reading(0, 0.0, event="off")], {}, "switched on"),
+        (FLEET, {"at": frame([{"device_id": "old", "hours": 1, "temperature_c": 330}])}, "temperature_c"),
+    ],
+)
+def test_what_cannot_be_answered_names_the_cause(readings, arguments, words):
+    with pytest.raises(InputError, match=words):
+        forecast_light(frame(readings), **arguments)
+
+
+def test_a_row_that_is_left_out_is_reported(caplog):
+    with caplog.at_level(logging.WARNING):
+        forecast_light(frame([*wearing(4), reading(4 * WEEK, -9999.0)]))
+    assert "left out: relative_output" in caplog.text
+
+
+def test_the_command_prints_forecasts_and_writes_a_report(tmp_path):
+    frame(FLEET).write_csv(tmp_path / "readings.csv")
+    arguments = ["forecast", str(tmp_path / "readings.csv"), "--threshold", "0.5", "--site", "west"]
+    result = CliRunner().invoke(app, [*arguments, "--format", "jsonl", "--report", str(tmp_path / "report.html")])
+    [forecast] = map(json.loads, result.stdout.splitlines())
+    assert (forecast["device_id"], forecast["threshold"], len(forecast["forecast"])) == ("dead", 0.5, 6)
+    assert "generic" in result.stderr and (tmp_path / "report.html").stat().st_size
+    assert "dead" in CliRunner().invoke(app, arguments).stdout
