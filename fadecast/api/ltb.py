@@ -1,0 +1,192 @@
+"""Last-time-buy dates from a catalog in a file or a data frame."""
+
+import logging
+from collections.abc import Callable, Iterable, Sequence
+from datetime import UTC, date, datetime
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import polars as pl
+from pydantic import ValidationError
+
+from fadecast.errors import InputError, explain
+from fadecast.models.ltb.parts import Part, stage_of
+from fadecast.spelling.dates import parse_date
+from fadecast.spelling.text import quoted
+from fadecast.streams.ltb.forecaster import Forecaster, evidence_in, fit_model, leaks_in
+from fadecast.streams.ltb.messages import LtbForecast, PartUpdate
+from fadecast.streams.ltb.policy import Learner, LtbPolicy
+from fadecast.tables import ReadOptions, Source, read_table
+
+if TYPE_CHECKING:
+    from fadecast.models.ltb.backtest import Split
+
+log = logging.getLogger(__name__)
+
+Progress = Callable[[int, int], None]
+SPLITS = ("random", "family", "as-of")
+_SCHEMA = pl.Schema(
+    dict.fromkeys(["id", "part_number", "manufacturer", "family", "source"], pl.String())
+    | dict.fromkeys(["ltb_date", "earliest", "latest"], pl.Date())
+    | dict.fromkeys(["chance_1y", "chance_2y", "chance_5y"], pl.Float64())
+    | {"reason": pl.String(), "drivers": pl.List(pl.String), "similar_parts": pl.List(pl.String)}
+)
+
+
+class LtbEvaluation(NamedTuple):
+    scores: pl.DataFrame
+    """A row per split and method."""
+    importance: pl.DataFrame
+    """The rise in MRE when a column is shuffled, for the default model and for ADS with the first learner."""
+
+
+def forecast_ltb(
+    catalog: Source,
+    *,
+    as_of: date | str | None = None,
+    policy: LtbPolicy | None = None,
+    options: ReadOptions | None = None,
+    progress: Progress | None = None,
+) -> pl.DataFrame:
+    """Learn from a catalog as it stands on `as_of` (today by default), and give each part a date or a reason.
+
+    The columns are the fields of the `ltb` topic. The soonest dates come first, then the withheld and the ended parts.
+    """
+    parts = read_catalog(catalog, options)
+    if parts and not any(part.introduced or part.ltb_date for part in parts):
+        raise InputError(
+            "the catalog has no dates, so there is nothing to learn from. It needs each part's introduction date, and "
+            "the LTB dates of ended parts. If it has them, name them with --column introduced=HEADER and "
+            "--column ltb_date=HEADER"
+        )
+    return forecast_frame(_forecast(parts, _day(as_of), policy or LtbPolicy(), progress))
+
+
+def forecast_catalog(
+    catalog: Source,
+    *,
+    as_of: date | str | None = None,
+    policy: LtbPolicy | None = None,
+    options: ReadOptions | None = None,
+    progress: Progress | None = None,
+) -> dict[str, LtbForecast]:
+    """The messages behind `forecast_ltb`, with their quantiles, by part number."""
+    forecasts = _forecast(read_catalog(catalog, options), _day(as_of), policy or LtbPolicy(), progress)
+    return {forecast.part_number: forecast for forecast in forecasts}
+
+
+def forecast_frame(forecasts: Iterable[LtbForecast]) -> pl.DataFrame:
+    lines = b"\n".join(forecast.model_dump_json().encode() for forecast in forecasts)
+    frame = pl.read_ndjson(lines, schema=_SCHEMA) if lines else _SCHEMA.to_frame()
+    return frame.sort(pl.col("source") == "ended", "ltb_date", "part_number", nulls_last=True)
+
+
+def evaluate_ltb(
+    catalog: Source,
+    *,
+    as_of: date | str | None = None,
+    splits: Sequence[str] = SPLITS,
+    cuts: Sequence[date | str] = (),
+    learners: Sequence[Learner] = ("forest", "tree", "naive"),
+    seed: int = 0,
+    policy: LtbPolicy | None = None,
+    options: ReadOptions | None = None,
+    progress: Progress | None = None,
+) -> LtbEvaluation:
+    """Backtest the default model, the published methods with these `learners`, and two baselines.
+
+    The as-of split shows the catalog as it stood at each of `cuts`, or else when half its dated parts had ended.
+    """
+    from fadecast.models.ltb import backtest
+    from fadecast.models.ltb.baselines import KaplanMeier, TrainingMedian
+    from fadecast.models.ltb.lives import observe
+
+    policy, today = policy or LtbPolicy(), _day(as_of)
+    parts = evidence_in(read_catalog(catalog, options), today, policy)
+    chosen = _splits(parts, today, splits, [_day(cut) for cut in cuts], policy, seed)
+    # A leak shows only against today's statuses, and would flatter every split.
+    leaks = leaks_in(parts, policy)
+    _note_leaks(leaks)
+    left_out = {*leaks, *policy.ignore_columns}
+    methods = [("survival", None), ("training median", None), ("Kaplan-Meier", None)]
+    methods += [(method, learner) for learner in learners for method in ("plain", "kmeans", "ads")]
+    scores: list[dict[str, Any]] = []
+    rises: list[tuple[str, str, str, float]] = []
+    for split in chosen:
+        lives = observe(split.training, split.today, policy.observed_since)
+        baselines = {"training median": TrainingMedian(lives), "Kaplan-Meier": KaplanMeier(lives)}
+        for method, learner in methods:
+            variant = LtbPolicy(**dict(policy) | {"method": method, "learner": learner}) if learner else None
+            model = baselines.get(method) or fit_model(
+                split.training, split.today, variant or policy.model_copy(update={"method": "survival"}), left_out
+            )
+            scores.append({"split": split.name, "method": method, "learner": learner} | backtest.score(model, split))
+            if method == "survival" or (method == "ads" and learner == learners[0]):
+                rises += [(split.name, method, *rise) for rise in backtest.importances(model, split, seed)]
+            if progress:
+                progress(len(scores), len(chosen) * len(methods))
+    importance = pl.DataFrame(rises, ["split", "method", "column", "mre_increase"], orient="row")
+    return LtbEvaluation(
+        pl.DataFrame(scores, infer_schema_length=None).with_columns(pl.col(pl.Float64).round(4)),
+        importance.with_columns(pl.col("mre_increase").round(4) + 0.0).sort("mre_increase", descending=True),
+    )
+
+
+def read_catalog(catalog: Source, options: ReadOptions | None = None) -> list[Part]:
+    """The parts, as the daemon would hold them after `fadecast send parts`."""
+    table = read_table(catalog, "parts", options)
+    parts = []
+    for row in table.frame.iter_rows(named=True):
+        try:
+            update = PartUpdate.model_validate({name: value for name, value in row.items() if value is not None})
+        except ValidationError as error:
+            log.warning("%s, row %s: row left out: %s", table.name, row["_row"], explain(error))
+        else:
+            parts.append(update.applied_to(None))
+    return parts
+
+
+def _forecast(parts: list[Part], today: date, policy: LtbPolicy, progress: Progress | None) -> list[LtbForecast]:
+    columns = {name for part in parts for name in part.features}
+    for name in {*policy.ignore_columns, *policy.keep_columns} - columns:
+        log.warning("the settings name the column %s, but the catalog has no such feature", quoted(name))
+    if unknown := sorted({part.status or "" for part in parts if not part.ltb_date and not stage_of(part.status)}):
+        log.warning("parts whose status is not known get no forecast: %s", ", ".join(map(quoted, unknown[:5])))
+    forecaster = Forecaster(parts, today, policy)
+    _note_leaks(forecaster.leaks)
+    return forecaster.forecasts(parts, today, progress)
+
+
+def _note_leaks(leaks: dict[str, str]) -> None:
+    for name, reason in leaks.items():
+        log.warning("the column %s is left out: %s. --keep-column would use it", quoted(name), reason)
+
+
+def _splits(
+    parts: list[Part], today: date, names: Sequence[str], cuts: list[date], policy: LtbPolicy, seed: int
+) -> list["Split"]:
+    from fadecast.models.ltb import backtest
+
+    if wrong := set(names) - set(SPLITS):
+        raise InputError(f"{quoted(wrong.pop())} is not a split. The splits are {', '.join(SPLITS)}")
+    if not any(part.ltb_date for part in parts):
+        raise InputError("the catalog has no part with both dates, introduced and ltb_date, so nothing can be scored")
+    splits = [backtest.held_out(name, parts, today, policy.observed_since, seed) for name in names if name != "as-of"]
+    if "as-of" in names:
+        splits += [backtest.as_of(cut, parts, today, seed) for cut in cuts or [backtest.usual_cut(parts)]]
+        if undated := sum(part.is_ending() and not part.ltb_date for part in parts):
+            log.warning("the as-of split leaves out %s parts that ended on an unknown date", f"{undated:,}")
+    usable = []
+    for split in splits:
+        if sum(part.ltb_date is not None for part in split.training) < policy.min_ended_parts:
+            log.warning("the split %r is skipped: it leaves too few ended parts to learn from", split.name)
+        elif not split.dated.any():
+            log.warning("the split %r is skipped: it leaves no part with a date to score", split.name)
+        else:
+            usable.append(split)
+    if not usable:
+        raise InputError("the catalog has too little history for a backtest")
+    return usable
+
+
+def _day(given: date | str | None) -> date:
+    return parse_date(given) or datetime.now(UTC).date()

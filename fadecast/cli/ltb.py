@@ -1,0 +1,113 @@
+"""`fadecast ltb`."""
+
+from datetime import date
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from fadecast.cli.common import Config, Format, ReadOptions, Report, date_option, print_table, progress, reads_files
+from fadecast.errors import InputError
+
+if TYPE_CHECKING:
+    from fadecast.streams.ltb.policy import LtbPolicy
+
+app = typer.Typer(help="Forecast the dates on which parts can last be bought.", no_args_is_help=True)
+
+_LEARNERS = "tree|forest|boosting|naive|dnn|rnn"
+_SHOWN = ["part_number", "source", "ltb_date", "earliest", "latest", "chance_1y", "chance_2y", "chance_5y", "why"]
+
+Catalog = Annotated[Path, typer.Argument(help="Parts, with introduction dates and the LTB dates that are known")]
+AsOf = Annotated[date | None, date_option("The day on which the catalog stood as it is  [default: today]")]
+Since = Annotated[date | None, date_option("The catalog has dropped the parts that ended before this day")]
+Ignore = Annotated[list[str] | None, typer.Option(metavar="HEADER", help="Never use this column as a feature")]
+Keep = Annotated[list[str] | None, typer.Option(metavar="HEADER", help="Use it even if it seems to give the answer")]
+
+
+@app.command()
+@reads_files
+def forecast(
+    catalog: Catalog,
+    options: ReadOptions,
+    as_of: AsOf = None,
+    observed_since: Since = None,
+    method: Annotated[
+        str | None, typer.Option(metavar="survival|plain|kmeans|ads", help="The default model, or a published method")
+    ] = None,
+    learner: Annotated[str | None, typer.Option(metavar=_LEARNERS, help="The published method's learner")] = None,
+    ignore_column: Ignore = None,
+    keep_column: Keep = None,
+    format: Format = "table",
+    config: Config = None,
+    report: Report = None,
+) -> None:
+    """Learn from a catalog, and give each of its parts an LTB date or the reason why it has none."""
+    import polars as pl
+
+    from fadecast.api.ltb import forecast_ltb
+
+    policy = _policy(config, observed_since, ignore_column, keep_column, method=method, learner=learner)
+    if learner and policy.method == "survival":
+        raise InputError("--learner belongs to a published method: add --method plain, kmeans or ads")
+    with progress("Forecasting") as advance:
+        frame = forecast_ltb(catalog, as_of=as_of, policy=policy, options=options, progress=advance)
+    if report:
+        from fadecast.view.report import write_report
+
+        write_report(report, ltb=frame)
+    if format == "table":
+        similar = pl.col("similar_parts").list.join(", ")
+        why = pl.concat_list("drivers", "like " + similar).list.join("; ") + pl.col("reason").str.replace(r"^[^.]*", "")
+        frame = frame.with_columns(why=pl.when(similar != "").then(why).otherwise("reason"))
+    print_table(frame, format, columns=_SHOWN)
+
+
+@app.command()
+@reads_files
+def evaluate(
+    catalog: Catalog,
+    options: ReadOptions,
+    split: Annotated[
+        list[str] | None, typer.Option(metavar="random|family|as-of", help="How to hold parts out  [default: all]")
+    ] = None,
+    cut: Annotated[list[date] | None, date_option("A day for the as-of split  [default: when half had ended]")] = None,
+    learner: Annotated[
+        list[str] | None, typer.Option(metavar=_LEARNERS, help="A learner to try  [default: forest, tree, naive]")
+    ] = None,
+    seed: Annotated[int, typer.Option(min=0, help="Chooses the parts held out")] = 0,
+    as_of: AsOf = None,
+    observed_since: Since = None,
+    ignore_column: Ignore = None,
+    keep_column: Keep = None,
+    format: Format = "table",
+    config: Config = None,
+) -> None:
+    """Backtest the default model on a catalog, beside the published methods, the training median and Kaplan-Meier."""
+    import polars as pl
+
+    from fadecast.api.ltb import evaluate_ltb
+
+    policy = _policy(config, observed_since, ignore_column, keep_column)
+    learners = [_policy(config, None, None, None, learner=name).learner for name in learner or ()]
+    given: dict[str, Any] = {"splits": split, "cuts": cut, "learners": learners}
+    chosen = {name: value for name, value in given.items() if value}
+    with progress("Backtesting") as advance:
+        scores, importance = evaluate_ltb(
+            catalog, as_of=as_of, seed=seed, policy=policy, options=options, progress=advance, **chosen
+        )
+    if format != "table":
+        print_table(pl.concat([scores, importance], how="diagonal_relaxed"), format)
+        return
+    print_table(scores)
+    print("\nPermutation importance: the rise in MRE when a column is shuffled")
+    leading = importance.group_by("split", "method", maintain_order=True).head(5)
+    print_table(leading.sort("split", "method", maintain_order=True))
+
+
+def _policy(
+    config: Path | None, since: date | None, ignore: list[str] | None, keep: list[str] | None, **more: str | None
+) -> "LtbPolicy":
+    from fadecast.settings import load_settings
+
+    flags = {"observed_since": since, "ignore_columns": ignore or None, "keep_columns": keep or None, **more}
+    return load_settings(config, ltb=flags).ltb

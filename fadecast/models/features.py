@@ -1,0 +1,138 @@
+"""Features from raw columns of text: numbers with units, categories and gaps.
+
+Numbers become normal scores, so that neither units nor outliers matter. A value never seen in fitting sets no
+indicator, and a column never seen is ignored. The encoding does not depend on the order of rows or columns.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import ndtri
+
+from fadecast.models.quantities import read_quantity
+
+Row = Mapping[str, str]
+Floats = NDArray[np.float64]
+Ints = NDArray[np.intp]
+Bools = NDArray[np.bool_]
+
+NUMERIC_SHARE = 0.8
+MOST_KNOTS = 64
+CATEGORY_SCALE = 2**0.5  # two categories then lie as far apart as numbers two deviations apart
+
+
+class Column(NamedTuple):
+    """A column's distinct values, and each row's place among them. Place 0 is the gap, written ""."""
+
+    values: list[str]
+    codes: Ints
+
+    def counts(self) -> Ints:
+        return np.bincount(self.codes, minlength=len(self.values))
+
+    def numbers(self) -> Floats:
+        """The low and high end of each value, shape (values, 2). NaN where it is no quantity."""
+        return np.array([read_quantity(value) or (np.nan, np.nan) for value in self.values])
+
+    def is_numeric(self, numbers: Floats) -> bool:
+        counts = self.counts()
+        return bool(counts[~np.isnan(numbers[:, 0])].sum() >= NUMERIC_SHARE * max(counts[1:].sum(), 1))
+
+
+def gather(rows: Sequence[Row], name: str) -> Column:
+    cells = [row.get(name, "") for row in rows]
+    values = sorted({"", *cells})
+    places = {value: place for place, value in enumerate(values)}
+    return Column(values, np.fromiter(map(places.__getitem__, cells), np.intp, len(cells)))
+
+
+def column_names(rows: Sequence[Row], most: int = 400) -> list[str]:
+    """The names of the best filled columns, sorted."""
+    filled = Counter(name for row in rows for name in row)
+    return sorted(sorted(filled, key=lambda name: (-filled[name], name))[:most])
+
+
+def canonical(value: str) -> str:
+    return " ".join(value.casefold().split())
+
+
+@dataclass(frozen=True)
+class Feature:
+    """One column of the matrix: an end of a number, or whether the cell holds one category ("" is the gap)."""
+
+    column: str
+    spread: float  # its variance in the rows fitted
+    category: str | None = None
+    share: float = 0.0
+    end: int = 0
+    knots: tuple[Floats, Floats] | None = None
+
+
+@dataclass(frozen=True)
+class Encoder:
+    features: list[Feature]
+
+    @classmethod
+    def fit(
+        cls, rows: Sequence[Row], most_features: int = 256, left_out: Collection[str] = (), most_categories: int = 24
+    ) -> "Encoder":
+        """Learn the encoding. Where there are too many features, those that vary most are kept."""
+        names = [name for name in column_names(rows) if name not in left_out]
+        found = [feature for name in names for feature in _features(name, gather(rows, name), most_categories)]
+        kept = sorted(range(len(found)), key=lambda place: -found[place].spread)[:most_features]
+        return cls([found[place] for place in sorted(kept)])
+
+    @property
+    def columns(self) -> list[str]:
+        """The raw column behind each feature."""
+        return [feature.column for feature in self.features]
+
+    def transform(self, rows: Sequence[Row]) -> Floats:
+        """Centred features, shape (rows, features)."""
+        matrix = np.zeros((len(rows), len(self.features)))
+        places = defaultdict(list)
+        for place, feature in enumerate(self.features):
+            places[feature.column].append((place, feature))
+        for name, features in places.items():
+            column = gather(rows, name)
+            numbers = column.numbers() if any(feature.knots for _, feature in features) else np.empty(0)
+            words = np.array([canonical(value) for value in column.values], dtype=object)
+            for place, feature in features:
+                if feature.knots:
+                    scores = np.nan_to_num(np.interp(numbers[:, feature.end], *feature.knots))
+                else:
+                    scores = ((words == feature.category) - feature.share) * CATEGORY_SCALE
+                matrix[:, place] = scores[column.codes]
+        return matrix
+
+
+def _features(name: str, column: Column, most_categories: int) -> list[Feature]:
+    counts, numbers, rows = column.counts(), column.numbers(), len(column.codes)
+    features = []
+    tally: Counter[str] = Counter()
+    if column.is_numeric(numbers):
+        known = ~np.isnan(numbers[:, 0])
+        is_range = (numbers[known, 0] != numbers[known, 1]).any()
+        for end in range(2 if is_range else 1):
+            if knots := _normal_scores(numbers[known, end], counts[known]):
+                features.append(Feature(name, counts[known].sum() / rows, end=end, knots=knots))
+        tally[""] = int(counts[0])
+    else:
+        for value, count in zip(column.values, counts.tolist(), strict=True):
+            tally[canonical(value)] += count
+    common = [(value, count / rows) for value, count in tally.most_common(most_categories) if 2 <= count <= rows - 2]
+    return features + [Feature(name, 2 * share * (1 - share), value, share) for value, share in common]
+
+
+def _normal_scores(numbers: Floats, counts: Ints) -> tuple[Floats, Floats] | None:
+    distinct, places = np.unique(numbers, return_inverse=True)
+    if len(distinct) < 2:
+        return None
+    weights = np.bincount(places, counts)
+    scores = ndtri((weights.cumsum() - weights / 2) / weights.sum())
+    kept = np.unique(np.linspace(0, len(distinct) - 1, MOST_KNOTS).round().astype(int))
+    return distinct[kept], scores[kept]

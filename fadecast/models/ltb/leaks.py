@@ -1,0 +1,128 @@
+"""Columns that give the answer away, because they were filled in or changed when the part ended.
+
+Such a column flatters a backtest and misleads a forecast: every active part would look like one that never ends.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from fadecast.models.features import Bools, Column, Floats, Ints, canonical, column_names, gather
+from fadecast.models.ltb.parts import Part
+
+_TELLING_NAME = re.compile(
+    r"\b(status|life ?cycle|obsol\w+|discontinu\w+|eol|eos|ltb|nrnd|pdn|pcn|bulletin|(in )?stock|inventory|"
+    r"end of (life|sales?|support|production|service)|last (time|buy|order|ship|date))\b"
+)
+_DATE = re.compile(r"(\d{4}([-/.])\d\d?\2\d\d?|\d\d?([-/.])(\d\d?|[A-Za-z]{3})\3\d{4}|\d\d?/\d\d?/\d\d|Q[1-4]\W+\d+)")
+_WORD = re.compile(r"[^\W\d]{3,}")
+LEAST_COVER = 0.1  # of the ended parts, or of the active ones
+EXCEPTIONS = 0.05  # of those that age alone would lead one to expect
+ONE_SIDED_LAUNCHES = 10
+TWO_SIDED_LAUNCHES = 4
+LEAST_FAMILIES = 4
+CORRELATION = 0.97
+
+
+def find_leaks(parts: Sequence[Part]) -> dict[str, str]:
+    """The columns to leave out, each with the reason. Every part has an introduction date."""
+    rows = [part.features for part in parts]
+    history = _History(parts)
+    leaks = {name: _reason(name, gather(rows, name), history) for name in column_names(rows)}
+    return {name: reason for name, reason in leaks.items() if reason}
+
+
+def _reason(name: str, column: Column, history: "_History") -> str | None:
+    words = re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", " ", name).casefold()
+    if _TELLING_NAME.search(words):
+        return "its name says that it changes when a part ends"
+    counts = column.counts()
+    if counts[[bool(_DATE.match(value)) for value in column.values]].sum() > counts[1:].sum() / 2:
+        return "it holds dates, which may have been set after the introduction"
+    numbers = column.numbers()
+    numeric = numbers[:, 0] if column.is_numeric(numbers) else None
+    if numeric is not None and history.is_restated_by(numeric[column.codes]):
+        return "it restates the LTB date or the length of life"
+    for marker, marked in _markers(column, numeric, history.least_marked):
+        if side := history.side_marked(marked[column.codes]):
+            return f"{marker} marks {side} parts, beyond what their age explains"
+    return None
+
+
+def _markers(column: Column, numbers: Floats | None, least: float) -> Iterator[tuple[str, Bools]]:
+    """Simple rules, each with the values that it picks."""
+    counts = column.counts()
+    blank = np.arange(len(counts)) == 0
+    yield "a blank", blank
+    yield "having a value", ~blank
+    if numbers is not None:
+        cells = numbers[column.codes]
+        for bound in np.unique(np.nanquantile(cells, np.linspace(0, 0.9, 10), method="lower")):
+            yield f"a value of {bound:g} or less", numbers <= bound
+            yield f"a value over {bound:g}", numbers > bound
+        return
+    places = defaultdict(list)
+    for place, value in enumerate(map(canonical, column.values[1:]), 1):
+        for word in {value, *_WORD.findall(value[:200])}:
+            places[word].append(place)
+    sizes = counts.tolist()
+    common = sorted((-sum(sizes[place] for place in found), word) for word, found in places.items())[:100]
+    for size, word in common:
+        if -size >= least:
+            yield f'"{word[:40]}"', np.isin(np.arange(len(counts)), places[word])
+
+
+class _History:
+    def __init__(self, parts: Sequence[Part]) -> None:
+        self._ended = np.array([part.is_ending() for part in parts])
+        self._introduced = np.array([part.introduced.toordinal() if part.introduced else 0 for part in parts])
+        self._ltb = np.array([part.ltb_date.toordinal() if part.ltb_date else np.nan for part in parts])
+        self._families = _codes([f"{part.manufacturer}/{part.family}" for part in parts])
+        self._launches = _codes(self._families * 10**7 + self._introduced // 30)
+        self.least_marked = max(LEAST_COVER * min(self._ended.sum(), (~self._ended).sum()), 1)
+        # The chance of having ended, from age alone: the share among the parts introduced around the same time.
+        order = np.sort(self._introduced)
+        reach = max(len(parts) // 8, 3)
+        start = np.maximum(np.searchsorted(order, self._introduced) - reach, 0)
+        end = np.minimum(np.searchsorted(order, self._introduced, "right") + reach, len(parts))
+        ended = np.append(0, self._ended[np.argsort(self._introduced, kind="stable")].cumsum())
+        self._expected = (ended[end] - ended[start]) / (end - start)
+
+    def side_marked(self, marked: Bools) -> str | None:
+        """Which side, ended or active, the marked parts are on far more surely than their ages explain."""
+        families = np.count_nonzero(np.bincount(self._families[marked]))
+        if families < min(LEAST_FAMILIES, self._families.max() + 1):
+            return None  # a family that ends together is a fact to learn, not a leak
+        for side, on_side, chance in (
+            ("ended", self._ended, self._expected),
+            ("active", ~self._ended, 1 - self._expected),
+        ):
+            if (marked & on_side).sum() < LEAST_COVER * on_side.sum():
+                continue
+            seen, expected = self._in_launches(marked, ~on_side, 1 - chance)
+            if expected >= ONE_SIDED_LAUNCHES and seen <= EXCEPTIONS * expected:
+                return side
+            if seen == 0 and marked[on_side].all() and expected >= TWO_SIDED_LAUNCHES / 2:
+                return side
+        return None
+
+    def _in_launches(self, marked: Bools, happened: Bools, chance: Floats) -> tuple[float, float]:
+        launches = self._launches[marked]
+        weights = 1 / np.bincount(launches)[launches]
+        return weights @ happened[marked], weights @ chance[marked]
+
+    def is_restated_by(self, numbers: Floats) -> bool:
+        """Whether the numbers follow the LTB date almost exactly, once the introduction date is allowed for."""
+        both = ~np.isnan(numbers + self._ltb)
+        if len(np.unique(self._ltb[both])) < 10 or len(np.unique(numbers[both])) < 4:
+            return False
+        columns = np.column_stack([numbers[both], self._ltb[both]])
+        given = np.column_stack([np.ones(both.sum()), self._introduced[both] - self._introduced[both].mean()])
+        number, ltb = (columns - given @ np.linalg.lstsq(given, columns)[0]).T
+        return bool(abs(number @ ltb) > CORRELATION * np.linalg.norm(number) * np.linalg.norm(ltb) + 1e-6)
+
+
+def _codes(keys: Sequence[str] | Ints) -> Ints:
+    return np.unique(keys, return_inverse=True)[1]
