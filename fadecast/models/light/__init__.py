@@ -1,0 +1,1 @@
+"""Light output: the adaptive surrogate model (ASM), the wear filter, their training, and a fleet simulator."""

@@ -1,0 +1,85 @@
+"""Run the forecasts over a history, each from what was known at the time."""
+
+import math
+
+import numpy as np
+
+from fadecast.jit import jit
+from fadecast.models.light import asm, wear
+from fadecast.models.light import layout as at
+from fadecast.models.light.history import Flags, History
+from fadecast.models.light.layout import Floats, Ints
+
+
+def states(p: Floats, history: History) -> Floats:
+    """The filter's state after each row."""
+    out = np.empty((len(history.rows), wear.STATE_SIZE))
+    _states(p, history.rows, history.ranks, history.steps, out)
+    return out
+
+
+def damage_forecasts(p: Floats, history: History, after: Floats, origins: Ints, targets: Ints) -> Floats:
+    """For each pair: the damage expected and found, the scale and freedom of its t law, and the interval's sigma."""
+    out = np.empty((5, len(origins)))
+    _damage_forecasts(p, history.rows, after, origins, targets, out)
+    return out
+
+
+def filter_forecasts(p: Floats, history: History, after: Floats, origins: Ints, targets: Ints) -> Floats:
+    """The filter's median, low and high output for each pair, given the stress that came between."""
+    expected, _, _, _, sigma = damage_forecasts(p, history, after, origins, targets)
+    out = expected + wear.NORMAL_95 * sigma * np.array([[0], [1], [-1]])
+    _to_output(p, out.ravel())
+    return out
+
+
+def asm_forecasts(p: Floats, history: History, origins: Ints, targets: Ints) -> Floats:
+    """The published method's output for each pair, in back-to-original mode."""
+    distinct, rows = np.unique(origins, return_inverse=True)
+    adapted = asm.adapt(p, *history.rings(distinct, at.WINDOW))
+    return asm.outputs(p, adapted, history.rows[targets, None], rows)[:, 0]
+
+
+def blended(p: Floats, filtered: Floats, published: Floats) -> Floats:
+    """The default forecast's median, low and high."""
+    out = filtered.copy()
+    _blend(p, out, published)
+    return out
+
+
+@jit
+def _states(p: Floats, rows: Floats, ranks: Ints, steps: Flags, out: Floats) -> None:
+    s = np.empty(wear.STATE_SIZE)
+    for i in range(len(rows)):
+        if ranks[i] == 0:
+            wear.start(p, s)
+        hours, output = rows[i, at.AT_HOURS], rows[i, at.AT_OUTPUT]
+        if steps[i]:
+            wear.rebase(p, s, hours, output, rows[i, at.AT_TEMPERATURE], rows[i, at.AT_CURRENT])
+        else:
+            wear.observe(p, s, hours, output, rows[i, at.AT_TEMPERATURE], rows[i, at.AT_CURRENT])
+        for k in range(wear.STATE_SIZE):
+            out[i, k] = s[k]
+
+
+@jit
+def _damage_forecasts(p: Floats, rows: Floats, after: Floats, origins: Ints, targets: Ints, out: Floats) -> None:
+    for i in range(len(origins)):
+        s, later = after[origins[i]], after[targets[i]]
+        damage, variance = wear.outlook(p, s, wear.moment_of(p, s, later))
+        sd = math.sqrt(variance + wear.noise_variance(p, damage))
+        out[0, i], out[1, i] = damage, wear.damage_of(p, rows[targets[i], at.AT_OUTPUT])
+        out[2, i], out[3, i] = sd * math.sqrt(s[wear.NOISE_LEVEL]), s[wear.FREEDOM]
+        out[4, i] = sd * wear.sd_factor(p, s, later[wear.TEMPERATURE], later[wear.CURRENT])
+
+
+@jit
+def _to_output(p: Floats, values: Floats) -> None:
+    for i in range(len(values)):
+        values[i] = wear.output_of(p, values[i])
+
+
+@jit
+def _blend(p: Floats, bands: Floats, published: Floats) -> None:
+    for i in range(len(published)):
+        bands[0, i], bands[1, i], bands[2, i] = wear.blend(p, bands[0, i], bands[1, i], bands[2, i], published[i])

@@ -1,0 +1,121 @@
+"""How long a forecast can be trusted, and how long a device has left. Both read the wear filter's state."""
+
+import math
+
+from fadecast.models.light import layout as at
+from fadecast.models.light import wear
+from fadecast.models.light.layout import Floats
+from fadecast.models.light.wear import inner, leaf
+
+REASONS = (
+    "",
+    "fewer than 3 measurements",
+    "no crossing is expected within 6 times the hours observed",
+    "the long end lies beyond 6 times the hours observed",
+)
+_TOO_FEW, _TOO_FAR, _END_TOO_FAR = 1, 2, 3
+_FEWEST = 3
+_REACH = 6.0  # as in TM-21
+_CENTURY = 876_600.0
+_NORMAL_90 = 1.2815516
+
+
+@leaf
+def trusted_span(p: Floats, s: Floats, tolerance: float) -> float:
+    """The hours over which every reading, one a period, stays within `tolerance` of the forecast with 90% chance."""
+    factor = wear.sd_factor(p, s, math.nan, math.nan)
+    longest = max(s[wear.HOURS], p[at.HOURS_RANGE + at.HIGHEST] - s[wear.HOURS], p[at.PERIOD])
+    near = far = 0.0
+    near_miss = far_miss = _likely_miss(p, s, 0.0) * factor
+    if near_miss >= tolerance:
+        return 0.0
+    while far_miss < tolerance:
+        if far >= longest:
+            return longest
+        near, near_miss = far, far_miss
+        far = min(max(3 * far, p[at.PERIOD]), longest)
+        far_miss = _likely_miss(p, s, far) * factor
+    middle = near + (far - near) * (tolerance - near_miss) / (far_miss - near_miss)
+    miss = _likely_miss(p, s, middle) * factor
+    if miss < tolerance:
+        return middle + (far - middle) * (tolerance - miss) / (far_miss - miss)
+    return near + (middle - near) * (tolerance - near_miss) / (miss - near_miss)
+
+
+@inner
+def _likely_miss(p: Floats, s: Floats, span: float) -> float:
+    """The unscaled 90th percentile of the largest miss in output, among the readings of the next `span` hours."""
+    damage, variance = wear.outlook(p, s, wear.moment(p, s, s[wear.HOURS] + span, s[wear.SPEED]))
+    # The square of the 90th percentile of the largest of n absolute normal draws is close to 2.7 + 1.65 ln n.
+    largest = wear.NORMAL_95**2 + 1.65 * math.log(max(span / p[at.PERIOD], 1.0))
+    miss = math.sqrt(wear.NORMAL_95**2 * variance + largest * wear.noise_variance(p, damage))
+    return miss / max(1 + p[at.BEND] * damage, 0.1) ** 2
+
+
+@leaf
+def remaining_life(p: Floats, s: Floats, threshold: float) -> tuple[float, float, float, int]:
+    """P10, P50 and P90 of the hours until output falls below `threshold`, at the last stress, and a reason.
+
+    A withheld figure is NaN, and the reason indexes REASONS.
+    """
+    trained = 0.0 if p[at.GENERIC] else p[at.CLOCK_REACH] * p[at.CLOCK_HOURS] / s[wear.SPEED]
+    return _life(p, s, threshold, _REACH * max(s[wear.HOURS], trained, 1.0) - s[wear.HOURS])
+
+
+@leaf
+def raw_life(p: Floats, s: Floats, threshold: float) -> tuple[float, float, float]:
+    """The same quantiles however far they lie, for planning. Inf is past a century; NaN, too few measurements."""
+    soon, median, late, reason = _life(p, s, threshold, _CENTURY)
+    if reason == _TOO_FEW:
+        return soon, median, late
+    return soon if soon >= 0 else math.inf, median if median >= 0 else math.inf, late if late >= 0 else math.inf
+
+
+@inner
+def _life(p: Floats, s: Floats, threshold: float, longest: float) -> tuple[float, float, float, int]:
+    limit = wear.damage_of(p, threshold)
+    room = limit - s[wear.MEAN + wear.DAMAGE] - s[wear.MEAN + wear.PASSING]
+    if room <= 0:
+        return 0.0, 0.0, 0.0, 0
+    if s[wear.COUNT] < _FEWEST:
+        return math.nan, math.nan, math.nan, _TOO_FEW
+    sigmas = _NORMAL_90 * wear.sd_factor(p, s, math.nan, math.nan)
+    pace = max(s[wear.MEAN + wear.DAMAGE], 0.02 * room) / max(s[wear.HOURS], 1e-6)
+    median = _crossing(p, s, limit, 0.0, room / pace, longest)
+    if math.isnan(median):
+        return _crossing(p, s, limit, sigmas, longest / 2, longest), math.nan, math.nan, _TOO_FAR
+    soon = _crossing(p, s, limit, sigmas, 0.75 * median, median)
+    soon = median if math.isnan(soon) else soon
+    late = _crossing(p, s, limit, -sigmas, median * median / max(soon, median / 3), longest)
+    return soon, median, max(late, median) if late >= 0 else late, _END_TOO_FAR if math.isnan(late) else 0
+
+
+@inner
+def _overshoot(p: Floats, s: Floats, limit: float, sigmas: float, span: float) -> float:
+    damage, variance = wear.outlook(p, s, wear.moment(p, s, s[wear.HOURS] + span, s[wear.SPEED]))
+    return damage + sigmas * math.sqrt(variance) - limit
+
+
+@inner
+def _crossing(p: Floats, s: Floats, limit: float, sigmas: float, guess: float, longest: float) -> float:
+    """When the damage plus `sigmas` reaches `limit`, to about 0.5%; NaN if not within `longest` hours."""
+    near, near_gap = 0.0, s[wear.MEAN + wear.DAMAGE] + s[wear.MEAN + wear.PASSING] - limit
+    far, far_gap = math.inf, 0.0
+    span, last, last_gap = min(guess, longest), near, near_gap
+    for _ in range(24):
+        gap = _overshoot(p, s, limit, sigmas, span)
+        if gap >= 0:
+            far, far_gap = span, gap
+        elif span >= longest:
+            return math.nan
+        else:
+            near, near_gap = span, gap
+        step = span - gap * (span - last) / (gap - last_gap)  # the secant, kept inside the bracket
+        if near <= step <= min(far, longest) and abs(step - span) <= 0.02 * span:
+            return step
+        if math.isinf(far):
+            step = min(step if step > near else math.inf, 3 * span, longest)
+        elif not near < step < far:
+            step = (near + far) / 2
+        span, last, last_gap = step, span, gap
+    return math.nan if math.isinf(far) else near - near_gap * (far - near) / (far_gap - near_gap)

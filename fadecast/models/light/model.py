@@ -1,0 +1,145 @@
+"""A trained light model, and its file: a few kB of JSON, with no code in it."""
+
+import hashlib
+from functools import cache, cached_property
+from importlib.resources import files
+from itertools import pairwise
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from fadecast.errors import InputError, explain
+from fadecast.limits import MESSAGE_BYTES
+from fadecast.models.light import layout as at
+from fadecast.models.light.layout import Floats
+
+Number = Annotated[float, Field(ge=-1e9, le=1e9)]
+Positive = Annotated[float, Field(ge=1e-12, le=1e9)]
+Size = Annotated[float, Field(ge=0, le=100)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Power = Annotated[float, Field(ge=0.01, le=4)]
+Root = Annotated[tuple[Number, ...], Field(min_length=at.WEIGHTS, max_length=at.WEIGHTS)]
+
+
+class _Part(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class Range(_Part):
+    """The values that training saw. They also set the nets' scaling."""
+
+    lowest: Number
+    typical: Number
+    highest: Number
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if not self.lowest <= self.typical <= self.highest:
+            raise ValueError("lowest, typical and highest must rise")
+        return self
+
+    @staticmethod
+    def packed(span: "Range | None") -> tuple[float, float, float]:
+        return (span.lowest, span.typical, span.highest) if span else (np.nan, np.nan, np.nan)
+
+
+class Wear(_Part):
+    """The wear filter's numbers, in the order of `layout`. `wear` explains the terms."""
+
+    bend: Share = Field(description="Loss of output is damage / (1 + bend × damage)")
+    early_loss: Size = Field(description="The fleet's damage from the early term, when the clock reads 1")
+    early_power: Power
+    late_loss: Size = Field(description="The same for the late term")
+    late_power: Power
+    activation_ev: Annotated[float, Field(ge=-3, le=3)] = Field(description="Arrhenius energy of the clock's speed")
+    current_power: Annotated[float, Field(ge=-10, le=10)] = Field(description="The clock's speed goes as current^this")
+    offset_sd: Size = Field(description="Spread of devices' starting level")
+    early_sd: Size = Field(description="Spread of the early term, as a share of it")
+    late_sd: Size = Field(description="Spread of the late term")
+    correlation: Annotated[float, Field(ge=-1, le=1)] = Field(description="Between a device's two terms")
+    shape_sd: Size = Field(description="Spread of how strongly a device follows the shape")
+    early_drift: Size = Field(description="Random walk of a device's early term, as a share of it")
+    late_drift: Size = Field(description="Random walk of its late term")
+    time_walk: Size = Field(description="Random walk of its damage, with hours")
+    wear_walk: Size = Field(description="Random walk of its damage, with damage")
+    wear_jitter: Size = Field(description="Error in each gain of damage, as a share of it")
+    transient_sd: Size = Field(description="Size of passing departures")
+    transient_hours: Positive = Field(description="How long they last")
+    noise_sd: Annotated[float, Field(ge=1e-9, le=100)] = Field(description="Noise in a measurement")
+    noise_share: Size = Field(description="Further noise, as a share of the damage")
+    freedom: Annotated[float, Field(ge=2, le=1000)] = Field(description="Measurements that the noise level is worth")
+    width: Annotated[float, Field(ge=0.01, le=100)] = Field(description="Interval factor, from a backtest")
+    asm_share: Share = Field(description="The ASM's share in the default forecast")
+    clock_hours: Positive = Field(description="Hours at the typical stress until the clock reads 1")
+    clock_reach: Positive = Field(description="How far the clock ran in training")
+
+
+class LightModel(_Part):
+    format: Literal[1] = 1
+    generic: bool = Field(False, description="Trained on simulated devices, not on the user's")
+    devices: int = Field(ge=1)
+    measurements: int = Field(ge=1)
+    period_hours: Positive
+    merge_hours: Positive = Field(description="Readings closer together than this are averaged, a period at a time")
+    hours: Range
+    temperature_c: Range | None
+    current_ma: Range | None
+    loss: Range
+    roots: Annotated[tuple[Root, ...], Field(min_length=at.ROOTS, max_length=at.ROOTS)]
+    root_errors: tuple[Size, ...] = Field(description="Each root's mean absolute error on its own units")
+    pc_limit: Positive = Field(description="The l_c at which PC_p is steady on healthy devices")
+    asm_spread: Size = Field(description="Half the width of the published method's 90% band")
+    wear: Wear
+    shape: tuple[tuple[Number, Number], ...] = Field(
+        min_length=1, max_length=at.MOST_KNOTS, description="Hours, and the fleet's damage beyond the two terms"
+    )
+
+    @model_validator(mode="after")
+    def _knots_rise(self) -> Self:
+        if self.shape[0] != (0, 0) or any(a[0] >= b[0] for a, b in pairwise(self.shape)):
+            raise ValueError("shape must start at [0, 0], and its hours must rise")
+        return self
+
+    @classmethod
+    def from_json(cls, text: bytes) -> Self:
+        if len(text) > MESSAGE_BYTES:
+            raise InputError(f"not a light model: it is over {MESSAGE_BYTES:,} bytes, and a model is a few thousand")
+        try:
+            return cls.model_validate_json(text.decode("utf-8-sig", "replace"))
+        except ValidationError as error:
+            raise InputError(
+                f"not a light model of this release ({explain(error)}); make one with `fadecast light train`"
+            ) from None
+
+    def to_json(self) -> bytes:
+        return self.model_dump_json().encode()
+
+    @cached_property
+    def version(self) -> str:
+        """A name that follows from the content alone."""
+        return ("generic-" if self.generic else "") + hashlib.sha256(self.to_json()).hexdigest()[:8]
+
+    @cached_property
+    def packed(self) -> Floats:
+        """The model as the flat array that `asm`, `wear` and `life` read. Do not write to it."""
+        p = np.zeros(at.SIZE)
+        p[: at.PERIOD] = list(self.wear.model_dump().values())
+        p[[at.PERIOD, at.GENERIC, at.KNOT_COUNT]] = self.period_hours, self.generic, len(self.shape)
+        spans = (self.hours, self.temperature_c, self.current_ma, self.loss)
+        p[at.HOURS_RANGE : at.KNOTS] = np.ravel([Range.packed(span) for span in spans])
+        p[at.KNOTS : at.KNOTS + len(self.shape)], p[at.SHAPE : at.SHAPE + len(self.shape)] = np.transpose(self.shape)
+        p[at.ROOT_WEIGHTS :] = np.ravel(self.roots)
+        return p
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, LightModel) and self.version == other.version
+
+    def __hash__(self) -> int:
+        return hash(self.version)
+
+
+@cache
+def builtin_model() -> LightModel:
+    """The generic model, trained on the simulator. `python -m fadecast.models.light.generic` rebuilds it."""
+    return LightModel.from_json(files(__package__).joinpath("generic.json").read_bytes())
