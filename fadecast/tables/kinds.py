@@ -155,8 +155,10 @@ CASES = Kind(
         Field("case_id", "id", "case caseno casenumber id"),
         PART_NUMBER,
         Field("resolution", "text", "solution decision"),
+        Field("ltb_date", "date", "lasttimebuydate lastbuydate"),
     ),
     required=(),
+    vital=("ltb_date",),
 )
 SUPPLY = Kind("supply", (PART_NUMBER, *SUPPLY_FIELDS), required=("part_number",))
 BOM = Kind(
