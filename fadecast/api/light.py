@@ -44,7 +44,7 @@ def forecast_light(
     """The latest forecast of each device, with the shortest remaining life first.
 
     `model` is a trained model or its file. Without one, the built-in generic model is used.
-    `at` has rows of `device_id`, `hours` and optionally `temperature_c` and `current_ma`. The result is then one row for
+    `at` has rows of `device_id`, `hours` and optionally `temperature_c` and `current_ma`. The result then has a row for
     each: the output at those hours, were the device run at that stress from its last reading on.
     `due_by` keeps the devices that may be under their threshold by that date, and `site` those at one site.
     """

@@ -140,7 +140,8 @@ class Fleet:
         """The last `Forecast` of each device, in the order of their first readings."""
         slots, step = np.flatnonzero(self._rows["life"]), 16 * CHUNK
         chunks = (self._rows.take(slots[first : first + step]) for first in range(0, len(slots), step))
-        return pl.concat(pl.read_ndjson(self._engine.encode(rows)[1], schema=FORECAST_SCHEMA) for rows in chunks)
+        lines = (b"\n".join(self._engine.encode(rows)[1]) for rows in chunks)
+        return pl.concat(pl.read_ndjson(text, schema=FORECAST_SCHEMA) for text in lines)
 
     def alerts(self) -> pl.DataFrame:
         lines = b"\n".join(value or b"" for _, value in self._outputs.messages["alerts"])

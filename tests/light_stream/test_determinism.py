@@ -122,9 +122,17 @@ def test_sending_a_file_twice_changes_nothing(name, timed):
     assert stream.state() == before
 
 
-@pytest.mark.parametrize("timed", [False, True], ids=["untimed", "timed"])
-@pytest.mark.parametrize("name", ["long", "replaced", "reset"])
-@pytest.mark.parametrize("part", [slice(0, 2), slice(0, 25), slice(5, 20), slice(35, None)], ids=str)
+@pytest.mark.parametrize(
+    ("name", "timed", "part"),
+    [
+        (name, timed, part)
+        for name in ("long", "replaced", "reset")
+        for timed in (False, True)
+        for part in (slice(0, 2), slice(0, 25), slice(5, 20), slice(35, None))
+        if timed or name == "long" or part.start != 5  # only times tell the middle of one life from that of the next
+    ],
+    ids=str,
+)
 def test_sending_part_of_a_file_again_neither_counts_nor_blocks_what_follows(name, timed, part):
     *earlier, last = histories(timed)[name]
     stream = Stream(earlier)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fadecast.models.light.wear import inner
-from fadecast.streams.light.layout import HOUR_MS, TIME_SUSPECT, Struct
+from fadecast.streams.light.layout import HOUR_MS, SILENT, TIME_SUSPECT, Struct
 
 DUTY_MEMORY_HOURS = 90 * 24
 SILENCE_MEMORY_HOURS = 30 * 24
@@ -45,7 +45,10 @@ def advance(device: Struct, reading: Struct) -> None:
     if device.heard:  # a collector may upload in bursts
         passed = max(passed, (reading.received - device.heard) / HOUR_MS)
     kept = SILENCE_MEMORY_HOURS / (SILENCE_MEMORY_HOURS + passed)
+    if device.usual_silence:  # one outage must not hide the next
+        passed = min(passed, max(4 * device.usual_silence, 24.0))
     device.usual_silence = max(passed, device.usual_silence * kept)
+    device.calm[SILENT] = 1
     device.heard = max(device.heard, reading.received, 1.0)
 
 

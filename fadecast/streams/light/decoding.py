@@ -133,6 +133,7 @@ def _complete(reading: Checked) -> Checked:
     return reading
 
 
+@lru_cache(1024)  # readings that arrive together share their stamps
 def _milliseconds(time: str | float) -> float | None:
     moment = None
     if isinstance(time, str):
@@ -152,7 +153,6 @@ def _milliseconds(time: str | float) -> float | None:
     return milliseconds if 0 < milliseconds < _LAST_MS else None  # a clock that was never set says 1970
 
 
-@lru_cache(1024)
 def _parsed(time: str | float) -> datetime | None:
     try:
         return parse_time(time)

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 
 import numpy as np
 from pydantic_core import to_json
 
-from fadecast.streams.light.jsonlines import DATE, ID, LABEL, LITERAL, NUMBER, STEP, TIME, WORD, Texts, fill
+from fadecast.streams.light.jsonlines import DATE, ID, LABEL, LITERAL, NUMBER, PREFIX_BYTES, STEP, TIME, WORD, Texts, fill
 from fadecast.streams.light.layout import FLAGS, HEALTHS, POINTS, ROW, Array, numbers
 from fadecast.streams.light.messages import Point
 from fadecast.streams.light.outlook import WITHHELD
@@ -20,8 +21,8 @@ _VALUE_BYTES = 28  # the longest number or time
 class ForecastEncoder:
     def __init__(self, model_versions: Sequence[str]) -> None:
         self._words = Texts()
-        self._listed: list[tuple[int, ...]] = []
-        self._row_bytes = 1
+        self._listed: list[tuple[object, ...]] = []
+        self._row_bytes = PREFIX_BYTES
         step = self._step
         step('{"id":"', ID)
         step(":", NUMBER, "number")
@@ -56,8 +57,8 @@ class ForecastEncoder:
         self._steps = np.array(self._listed, STEP)
 
     def _step(self, prefix: str, kind: int, field: str = "slot", detail: int = 0, element: int = 0) -> None:
-        word = self._words.add(prefix.encode())
-        self._listed.append((self._words.bounds[word], len(prefix), kind, ROW.fields[field][1] // 8 + element, detail))
+        padded = list(prefix.encode().ljust(PREFIX_BYTES))
+        self._listed.append((padded, len(prefix), kind, ROW.fields[field][1] // 8 + element, detail))
         self._row_bytes += len(prefix) + _VALUE_BYTES
 
     def _choice(self, prefix: str, field: str, values: Iterable[object]) -> None:
@@ -65,12 +66,13 @@ class ForecastEncoder:
         self._step(prefix, WORD, field, min(map(self._words.add, texts)))
         self._row_bytes += max(map(len, texts))
 
-    def encode(self, rows: Array, keys: Sequence[bytes], labels: Texts) -> bytes:
-        """One message a line, with no newline after the last. `keys` has each row's device id."""
+    def encode(self, rows: Array, keys: Sequence[bytes], labels: Texts) -> list[bytes]:
+        """A message for each row. `keys` has each row's device id."""
         if _NEEDS_ESCAPE.search(b"".join(keys)):
             keys = [to_json(key.decode())[1:-1] for key in keys]
         ids = np.frombuffer(b"\n".join(keys) + b"\n", np.uint8)
         out = np.empty(len(rows) * (self._row_bytes + 2 * labels.longest) + 2 * len(ids), np.uint8)
-        words = self._words
-        length = fill(self._steps, numbers(rows), ids, labels.bytes, labels.bounds, words.bytes, words.bounds, out)
-        return out[: length - 1].tobytes()
+        words, ends = self._words, np.empty(len(rows), np.int64)
+        fill(self._steps, numbers(rows), ids, labels.bytes, labels.bounds, words.bytes, words.bounds, out, ends)
+        written = out[: ends[-1]].tobytes()
+        return [written[start:end] for start, end in pairwise([0, *ends.tolist()])]

@@ -137,8 +137,8 @@ class Engine:
             row |= {"part_number": labels[int(row["part"])], "site": labels[int(row["site"])]}
             device_alert(ids[int(row["slot"])], kind, cause, episode, row).publish(outputs)
 
-    def encode(self, rows: Array) -> tuple[list[bytes], bytes]:
-        """The rows' keys, and their `Forecast` messages, one a line."""
+    def encode(self, rows: Array) -> tuple[list[bytes], list[bytes]]:
+        """The rows' keys, and their `Forecast` messages."""
         ids = self.table.ids
         keys = [ids[slot].encode() for slot in rows["slot"].astype(np.int64).tolist()]
         return keys, self._encoder.encode(rows, keys, self.table.label_texts)

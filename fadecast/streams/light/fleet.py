@@ -32,23 +32,29 @@ def change_models(devices: Array, changed: Array, old_parts: Array, old: Array, 
 
 
 @leaf
-def fall_silent(
+def judge_silence(
     devices: Array, changed: Array, parts: Array, models: Array, now: float, least_hours: float, slots: Array
 ) -> int:
-    """Open `device_silent` for as many of the overdue devices as `slots` holds. Returns how many."""
+    """Open `device_silent` for overdue devices, and close it for those heard from without a forecast.
+
+    Writes as many of their slots as `slots` holds, and returns how many.
+    """
     found = 0
     for slot in range(len(devices)):
         device = devices[slot]
         if found == len(slots):
             break
-        silence = (now - device.heard) / HOUR_MS
-        if silence <= least_hours or device.alerts >> SILENT & 1 or not device.size:
-            continue
-        if device.off and np.isnan(device.time):  # its reports would be all alike, and so count as repeats
-            continue
-        if silence > SILENCES * (device.usual_silence or models[parts[device.part].model].period):
-            device.alerts |= 1 << SILENT
-            device.episodes[SILENT] += 1
+        if device.alerts >> SILENT & 1:
+            turns = device.calm[SILENT] > 0
+        else:
+            usual = device.usual_silence or models[parts[device.part].model].period
+            turns = device.size > 0 and (now - device.heard) / HOUR_MS > max(least_hours, SILENCES * usual)
+            # Without times, the reports of a device that is off are all alike, and count as repeats.
+            turns &= not (device.off and np.isnan(device.time))
+        if turns:
+            device.alerts ^= 1 << SILENT
+            device.episodes[SILENT] += device.alerts >> SILENT & 1
+            device.calm[SILENT] = 0
             changed[slot] |= UNSAVED
             slots[found] = slot
             found += 1

@@ -120,7 +120,7 @@ def _triage(device: Struct, reading: Struct, mark: int, model: Struct) -> int:
     unmeasured = np.isnan(reading.ratio) and np.isnan(reading.milliwatts)
     if unmeasured or reading.event == SWITCHED_OFF or (output < DARK and _unlit(device, reading)):
         announces = reading.event not in (0, SWITCHED_OFF)
-        if not (newer or ahead) and (older or not announces):
+        if older or not (newer or announces or reading.hours > device.clock_hours):
             return REPEATED
         if announces:
             device.pending = reading.event if device.pending != REPLACED else REPLACED

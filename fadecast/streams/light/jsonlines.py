@@ -8,13 +8,14 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from fadecast.models.light.wear import inner, leaf
+from fadecast.models.light.wear import inlined, leaf
 from fadecast.streams.light.layout import DAY_MS, Array
 
 # How a step writes its column. A step from OPTIONAL on writes nothing at all, prefix included, for NaN or empty text.
 NUMBER, LITERAL, ID, LABEL, WORD, DATE, TIME = range(7)
 OPTIONAL = LABEL
-STEP = np.dtype([(name, "i8") for name in ("prefix", "prefix_length", "kind", "column", "detail")])
+PREFIX_BYTES = 32
+STEP = np.dtype([("prefix", "u1", PREFIX_BYTES), *((name, "i8") for name in ("prefix_length", "kind", "column", "detail"))])
 _POWERS = 10 ** np.arange(19)
 _PAIRS = np.frombuffer("".join(f"{pair:02}" for pair in range(100)).encode(), np.uint8)
 _NULL = np.frombuffer(b"null", np.uint8)
@@ -55,10 +56,11 @@ def fill(
     words: Array,
     word_bounds: Array,
     out: Array,
-) -> int:
-    """Write a line for each row to `out`, and return their length. `ids` has each row's id and a newline.
+    ends: Array,
+) -> None:
+    """Write each row to `out`, and where it ends to `ends`. `ids` has each row's id and a newline.
 
-    A step's `detail` is a number's decimals, or the word that a column of 0 stands for. Prefixes are in `words`.
+    A step's `detail` is a number's decimals, or the word that a column of 0 stands for.
     """
     at = id_start = 0
     for row in range(len(rows)):
@@ -68,8 +70,9 @@ def fill(
         for index in range(len(steps)):
             step = steps[index]
             value, kind, before = rows[row, step.column], step.kind, at
-            at = _copy(words, step.prefix, step.prefix + step.prefix_length, out, at)
-            begun = at
+            for offset in range(PREFIX_BYTES):  # a fixed count compiles to one move. The excess is overwritten
+                out[np.uint64(at + offset)] = step.prefix[offset]
+            at = begun = at + step.prefix_length
             if kind == NUMBER:
                 at = _number(value, step.detail, out, at)
             elif kind == ID:
@@ -83,20 +86,18 @@ def fill(
                 at = _moment(int(value), kind == TIME, out, at)
             if kind >= OPTIONAL and at == begun:
                 at = before
-        out[at] = _NEWLINE
-        at, id_start = at + 1, id_end + 1
-    return at
+        ends[row], id_start = at, id_end + 1
 
 
 # Unsigned indexes spare the compiled code its check for negative ones.
-@inner
+@inlined
 def _copy(source: Array, start: int, end: int, out: Array, at: int) -> int:
     for offset in range(end - start):
         out[np.uint64(at + offset)] = source[np.uint64(start + offset)]
     return at + end - start
 
 
-@inner
+@inlined
 def _digits(value: int, width: int, out: Array, at: int) -> int:
     rest, end = np.uint64(value), at + width
     while end - at >= 2:
@@ -109,7 +110,7 @@ def _digits(value: int, width: int, out: Array, at: int) -> int:
     return at + width
 
 
-@leaf
+@leaf(forceinline=True)
 def _number(value: float, decimals: int, out: Array, at: int) -> int:
     if not abs(value) < _LARGEST:
         return _copy(_NULL, at - at, len(_NULL), out, at)

@@ -119,11 +119,11 @@ def extend(device: Struct, reading: Struct, p: Array, model: Struct, drop: float
 def _jumps(device: Struct, measured: float, drop: float) -> bool:
     """Whether a reading is too far from its measurement's mean to be averaged in. Learns their scatter if not."""
     departure = measured - device.mean_output
-    if abs(departure) > max(0.8 * drop * device.mean_output, 0.005):
-        # The scatter of a few readings is itself uncertain, so it takes more to stand out from them.
-        if departure**2 > JUMP_SIGMAS**2 * device.scatter * (1 + 20 / max(device.scatter_count, 1)):
-            if device.scatter_count >= JUMP_READINGS or abs(departure) > SETTLING_DROP:
-                return True
+    # The scatter of a few readings is itself uncertain, so it takes more to stand out from them.
+    noise = JUMP_SIGMAS * np.sqrt(device.scatter * (1 + 20 / max(device.scatter_count, 1)))
+    least = 0.8 * drop * device.mean_output if device.scatter_count >= JUMP_READINGS else SETTLING_DROP
+    if abs(departure) > max(noise, least, 0.005):
+        return True
     device.scatter_count = min(device.scatter_count + 1, 2000)
     device.scatter += (departure**2 - device.scatter) / device.scatter_count
     return False

@@ -15,7 +15,7 @@ from fadecast.streams.light.alerting import device_alert
 from fadecast.streams.light.decoding import Checked, Decoder, as_records
 from fadecast.streams.light.demand import WearLedger
 from fadecast.streams.light.engine import CHUNK, Engine
-from fadecast.streams.light.layout import ALERTS, HEALTHS, HOUR_MS, RAISED, SILENT, UNSUMMED
+from fadecast.streams.light.layout import ALERTS, HEALTHS, HOUR_MS, RAISED, RECOVERED, SILENT, UNSUMMED
 from fadecast.streams.light.policy import LightPolicy
 from fadecast.streams.metrics import PC_P_BOUNDS_HOURS, REMAINING_BOUNDS_HOURS, bound_label
 from fadecast.streams.processor import Outputs, Processor, Record, Series
@@ -27,7 +27,7 @@ _home = lru_cache(1 << 16)(partition_for)
 
 
 class LightProcessor(Processor):
-    """Takes `readings` and `routed`. Emits `forecasts`, `alerts`, `demand`, and `routed` for other partitions' devices."""
+    """Takes `readings` and `routed`. Emits `forecasts`, `alerts`, `demand`, and `routed` for other partitions."""
 
     def __init__(self, partition: int = 0, partitions: int = 1) -> None:
         self._partition, self._partitions = partition, partitions
@@ -51,8 +51,7 @@ class LightProcessor(Processor):
                 batch = engine.place(packed[start : start + CHUNK], outputs)
                 if len(batch.rows):
                     engine.forecast(batch, outputs)
-                    keys, lines = engine.encode(batch.rows)
-                    outputs.messages["forecasts"] += zip(keys, lines.split(b"\n"), strict=True)
+                    outputs.messages["forecasts"] += zip(*engine.encode(batch.rows), strict=True)
                     self._gauges = None
         return outputs
 
@@ -88,7 +87,7 @@ class LightProcessor(Processor):
     def tick(self, now: datetime) -> Outputs:
         outputs = Outputs()
         if len(self._engine.table):
-            self._raise_silent(now, outputs)
+            self._judge_silence(now, outputs)
         for label, key, value in self._ledger.summaries(now.date()):
             if self._digests.get(label) != (digest := crc32(value)):
                 self._digests[label] = digest
@@ -96,16 +95,17 @@ class LightProcessor(Processor):
                 outputs.messages["demand"].append((key, value))
         return outputs
 
-    def _raise_silent(self, now: datetime, outputs: Outputs) -> None:
+    def _judge_silence(self, now: datetime, outputs: Outputs) -> None:
         engine, table, stamp = self._engine, self._engine.table, now.timestamp() * 1000
         slots = np.empty(SILENT_PER_TICK, np.int64)
         shared = table.devices, table.changed, engine.parts(), engine.figures
-        found = fleet.fall_silent(*shared, stamp, float(engine.policy.silent_hours), slots)
+        found = fleet.judge_silence(*shared, stamp, float(engine.policy.silent_hours), slots)
         for slot in slots[:found].tolist():
             device = table.records[slot]
             facts = {"part_number": table.labels[device["part"]], "site": table.labels[device["site"]], "stamp": stamp}
             facts |= {"hours": device["hours"], "silence": (stamp - device["heard"]) / HOUR_MS}
-            device_alert(table.ids[slot], SILENT, RAISED, device["episodes"][SILENT], facts).publish(outputs)
+            cause = RAISED if device["alerts"] >> SILENT & 1 else RECOVERED
+            device_alert(table.ids[slot], SILENT, cause, device["episodes"][SILENT], facts).publish(outputs)
             self._gauges = None
 
     def checkpoint(self) -> Iterator[tuple[str, bytes | None]]:

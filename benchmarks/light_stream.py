@@ -1,0 +1,105 @@
+"""CPU time and memory of the readings processor alone, with no Kafka, on simulated readings.
+
+python benchmarks/light_stream.py [--million]
+"""
+
+import json
+import resource
+import sys
+import time
+from collections.abc import Callable
+from datetime import UTC, datetime, timedelta
+
+import numpy as np
+
+from fadecast.streams.light.policy import LightPolicy
+from fadecast.streams.light.processor import LightProcessor
+from fadecast.streams.processor import Message
+
+START = datetime(2026, 1, 5, tzinfo=UTC)
+RNG = np.random.default_rng(0)
+
+
+def readings(devices: range, hours: float) -> list[Message]:
+    stamp = (START + timedelta(hours=hours)).strftime("%Y-%m-%dT%H:%M:%SZ")
+    noise = RNG.normal(0, 0.003, (len(devices), 2)).tolist()
+    return [
+        Message(
+            None,
+            f'{{"device_id":"led-{n:07}","hours":{hours:.3f},"temperature_c":{45 + n % 20 + 100 * heat:.1f},'
+            f'"relative_output":{1 / (1 + hours * (1 + n % 7) / 100_000) + error:.4f},"current_ma":350,'
+            f'"time":"{stamp}","part_number":"UV365-A","site":"site-{n % 50}"}}'.encode(),
+            1,
+        )
+        for n, (error, heat) in zip(devices, noise, strict=True)
+    ]
+
+
+def started(**policy: str) -> LightProcessor:
+    processor = LightProcessor()
+    processor.configure("policy", LightPolicy.model_validate(policy).model_dump_json().encode())
+    return processor
+
+
+def seconds(work: Callable[[], object]) -> float:
+    begun = time.process_time()
+    work()
+    return time.process_time() - begun
+
+
+def cost(processor: LightProcessor, records: list[Message], batch: int = 2000) -> float:
+    """Microseconds a reading."""
+
+    def work() -> None:
+        for first in range(0, len(records), batch):
+            processor.process("readings", records[first : first + batch])
+
+    return round(seconds(work) / len(records) * 1e6, 2)
+
+
+def fleet_cost(devices: int, batch: int = 2000, **policy: str) -> float:
+    """The median over the weeks after the rings have filled."""
+    processor = started(**policy)
+    weeks = [cost(processor, readings(range(devices), 168 * week), batch) for week in range(20)]
+    return float(np.median(weeks[13:]))
+
+
+def busy_cost(**policy: str) -> float:
+    return cost(started(**policy), [record for minute in range(50_000) for record in readings(range(1), minute / 60)])
+
+
+def million() -> dict[str, float]:
+    processor = started()
+    for week in range(5):
+        costs = [cost(processor, readings(range(n, n + 50_000), 168 * week)) for n in range(0, 1_000_000, 50_000)]
+    figures = {
+        "us_a_reading": float(np.median(costs)),
+        "tick_after_all_changed_s": seconds(lambda: processor.tick(START)),
+        "quiet_tick_s": seconds(lambda: processor.tick(START)),
+        "gauges_s": seconds(processor.gauges),
+        "peak_mb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024,
+    }
+    pieces: dict[str, bytes | None] = {}
+    figures["checkpoint_s"] = seconds(lambda: pieces.update(processor.checkpoint()))
+    figures["checkpoint_mb"] = sum(len(piece or b"") for piece in pieces.values()) / 2**20
+    restored = started()
+    figures["restore_s"] = seconds(lambda: ([restored.restore(*item) for item in pieces.items()], restored.restored()))
+    return {name: round(value, 3) for name, value in figures.items()}
+
+
+if __name__ == "__main__":
+    for mode in ("back-to-original", "progressing"):  # compile
+        warm = started(mode=mode)
+        cost(warm, readings(range(2), 0)), warm.tick(START), warm.gauges()
+    if "--million" in sys.argv:
+        print(json.dumps(million()))
+    else:
+        costs = {
+            "10,000 devices": fleet_cost(10_000),
+            "progressing": fleet_cost(10_000, mode="progressing"),
+            "one busy device": busy_cost(),
+            "one busy device, progressing": busy_cost(mode="progressing"),
+            "batches of 100": fleet_cost(2000, batch=100),
+            "batches of 1": fleet_cost(200, batch=1),
+        }
+        print(json.dumps({"us_a_reading": costs}))
