@@ -60,6 +60,14 @@ def add_wear(summaries: Iterable[ArrayLike]) -> Cohorts:
     return _pool(rows[:, CELL], list(rows[:, DEVICES:].T))
 
 
+def is_possible(summary: ArrayLike) -> bool:
+    """Whether a summary from elsewhere is within the bounds that `summarise_wear` keeps."""
+    rows = np.asarray(summary, np.int64).reshape(-1, WIDTH)
+    most = np.array([LONGEST_HOURS] * 2 + [WIDEST_SPREAD * UNIT] * 2 + [UNIT, LONGEST_HOURS])
+    within = (rows[:, AGE:] <= rows[:, [DEVICES]] * most).all()
+    return bool(within and (rows[:, CELL] < CELLS).all() and (rows[:, DUTY] >= rows[:, DEVICES]).all())
+
+
 def has_forecast(cohorts: Cohorts) -> NDArray[np.bool_]:
     return cohorts[:, CELL] // DUTY_BINS % PHASE_BINS < PHASE_BINS - 1
 

@@ -14,7 +14,7 @@ def demand_message(
     duty_cycle: ArrayLike,
     unseen_hours: ArrayLike = 0.0,
 ) -> tuple[bytes, bytes]:
-    """The key and value for the demand topic. The arrays are those of `summarise_wear`; empty ones withdraw the part."""
+    """The demand topic's key and value, from the arrays of `summarise_wear`. Empty ones withdraw the part."""
     cohorts = summarise_wear(age_hours, remaining_hours, duty_cycle, unseen_hours)
     demand = Demand.model_construct(part_number=part_number, partition=partition, cohorts=cohorts.tolist())
     return f"{part_number}/{partition}".encode(), demand.model_dump_json().encode()

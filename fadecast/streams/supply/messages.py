@@ -1,27 +1,73 @@
 """The messages on the cases, supply, demand, resolutions and plans topics."""
 
+import hashlib
+import json
+import re
 from datetime import date
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator
+from typing_extensions import TypedDict
 
 from fadecast import limits
-from fadecast.models.planner.wear import CELLS, WIDTH
+from fadecast.models.planner import wear
 from fadecast.models.resolution import Resolution
+from fadecast.spelling.dates import parse_date
+from fadecast.spelling.text import fold, is_missing
 
-Id = Annotated[str, Field(min_length=1, max_length=limits.ID_LENGTH)]
+SPELLINGS: dict[Resolution, str] = {
+    "stock": "stock existingstock usestock",
+    "last_buy": "lastbuy lasttimebuy lifetimebuy lastbuyorder ltb lbo",
+    "substitution": "substitution substitute",
+    "minor_redesign": "minorredesign redesignminor redesignmineur",
+    "major_redesign": "majorredesign redesignmajor redesignmajeur",
+}
+_BY_SPELLING = {word: name for name, words in SPELLINGS.items() for word in words.split()}
+
+
+def _resolution(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    return None if is_missing(value) or fold(value) in ("open", "undecided") else _BY_SPELLING.get(fold(value), value)
+
+
+def _resolutions(value: object) -> object:
+    words = re.split("[;,]", value) if isinstance(value, str) else value or []
+    return [name for name in map(_resolution, words) if name is not None] if isinstance(words, list) else value
+
+
+def _date(value: object) -> object:
+    return parse_date(str(value)) if isinstance(value, str | int) else value
+
+
+def _identifier(value: object) -> object:
+    return str(value).strip() if type(value) in (str, int) else value
+
+
+Id = Annotated[str, Field(min_length=1, max_length=limits.ID_LENGTH), BeforeValidator(_identifier)]
+Day = Annotated[date | None, BeforeValidator(_date)]
 Amount = Annotated[float, Field(ge=0, le=1e12)]
+Count = Annotated[float, Field(ge=0, le=1e10)]
 Sum = Annotated[int, Field(ge=0, le=2**48)]
 
 
 class Case(BaseModel):
-    """An obsolescence case, keyed by `case_id`. Any other field is a feature."""
+    """An obsolescence case, keyed by `case_id`. Any other field is a feature, and a supply field also feeds its plan.
+
+    Absent fields keep their value, and null clears one. Only another decision, or a tombstone, undoes a decision.
+    """
 
     model_config = ConfigDict(extra="allow")
 
     case_id: Id
     part_number: Id | None = None
-    resolution: Resolution | None = Field(None, description="The decision. A case without one is open")
+    resolution: Annotated[Resolution | None, BeforeValidator(_resolution)] = Field(
+        None, description="The decision. A case without one is open"
+    )
+    ltb_date: Day = Field(None, description="The announced LTB date, where the catalog does not have it")
+    ruled_out: Annotated[list[Resolution], BeforeValidator(_resolutions)] = Field(
+        [], description="Resolutions that you know to be impossible"
+    )
 
 
 class Supply(BaseModel):
@@ -30,13 +76,18 @@ class Supply(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False)
 
     part_number: Id
-    stock: Amount | None = Field(None, description="Units on the shelf")
-    on_order: Amount | None = Field(None, description="Units ordered and not yet received")
-    yearly_use: Amount | None = Field(None, description="Units used a year, beside measured wear and `failure_rate`")
-    failure_rate: Amount | None = Field(None, description="Random failures a year per unit in service")
-    in_service: Amount | None = Field(None, description="Units in service, monitored or not")
+    stock: Count | None = Field(None, description="Units on the shelf")
+    on_order: Count | None = Field(None, description="Units ordered and not yet received")
+    yearly_use: Count | None = Field(
+        None, description="Spares used a year, where neither wear nor a failure rate is known"
+    )
+    production_use: Count | None = Field(None, description="Units built into new products a year, on top of spares")
+    failure_rate: float | None = Field(
+        None, ge=0, le=100, description="Failures a year per unit in service, where wear is not known"
+    )
+    in_service: Count | None = Field(None, description="Units in service, monitored or not")
     hours_per_day: float | None = Field(None, gt=0, le=24, description="Of devices whose readings carry no time")
-    support_until: date | None = Field(None, description="The last day on which spares are needed")
+    support_until: Day = Field(None, description="The last day on which spares are needed")
     qualification_months: float | None = Field(None, ge=0, le=600, description="Time to qualify a replacement part")
     order_multiple: int | None = Field(None, ge=1, le=10**9)
     unit_cost: Amount | None = None
@@ -45,7 +96,7 @@ class Supply(BaseModel):
     substitute_unit_cost: Amount | None = Field(None, description="Of the part that takes over. Default: `unit_cost`")
     minor_redesign_cost: Amount | None = Field(None, description="One-off cost")
     major_redesign_cost: Amount | None = Field(None, description="One-off cost")
-    used_in: str | None = Field(None, description="The products that use the part")
+    used_in: str | None = Field(None, max_length=100_000, description="The products that use the part")
 
 
 class Demand(BaseModel):
@@ -53,11 +104,18 @@ class Demand(BaseModel):
 
     part_number: Id
     partition: int = Field(ge=0)
-    cohorts: list[Annotated[list[Sum], Field(min_length=WIDTH, max_length=WIDTH)]] = Field(
-        max_length=CELLS,
+    cohorts: list[Annotated[list[Sum], Field(min_length=wear.WIDTH, max_length=wear.WIDTH)]] = Field(
+        max_length=wear.CELLS,
         description="Per cohort of like devices: its cell, its devices, then their sums of age, median remaining "
         "hours, ln(P50/P10) and ln(P90/P50) of whole life, duty cycle (these three times 10,000) and hours unseen",
     )
+
+    @field_validator("cohorts")
+    @classmethod
+    def _are_sums_over_devices(cls, cohorts: list[list[int]]) -> list[list[int]]:
+        if not wear.is_possible(cohorts):
+            raise ValueError("these are not the sums of any set of devices")
+        return cohorts
 
 
 class SimilarCase(BaseModel):
@@ -87,15 +145,16 @@ class Recommendation(BaseModel):
     automatic: bool = Field(False, description="Opened because the part's LTB date is within its lead time")
 
 
-class Quarter(BaseModel):
+class Quarter(TypedDict):
     """Demand from today to the end of a calendar quarter, or of support."""
 
     until: date
-    expected: float = Field(description="Units in this quarter alone")
-    cumulative: float = Field(description="Units since today")
-    cumulative_high: int = Field(description="Units since today, at the service level")
+    expected: Annotated[float, Field(description="Units in this quarter alone")]
+    cumulative: Annotated[float, Field(description="Units since today")]
+    cumulative_high: Annotated[int, Field(description="Units since today, at the service level")]
 
 
+DemandSource = Literal["wear", "failure_rate", "yearly_use", "production_use"]
 PlanStatus = Literal["short", "watch", "covered", "unplanned"]
 
 
@@ -112,8 +171,8 @@ class Plan(BaseModel):
     act_by: date | None = Field(None, description="The earliest likely LTB date, less the qualification time")
     last_buy_quantity: int | None = Field(
         None,
-        description="Units to order, rounded up to the order multiple. With a forecast date, it is the final order, "
-        "after routine ones until that date. Absent once the part has ended",
+        description="Units to order, rounded up to the order multiple. With a forecast date, it is the final order "
+        "after routine ones, and allows for an early date. Absent once the part has ended",
     )
     shortfall: int | None = Field(None, description="`demand_high` less stock and orders")
     runs_out: date | None = Field(None, description="When stock and orders are gone, at even odds")
@@ -131,10 +190,17 @@ class Plan(BaseModel):
     stock: int = 0
     on_order: int = 0
     devices: int = Field(0, description="Monitored devices")
-    demand_from: list[Literal["wear", "failure_rate", "yearly_use"]] = []
+    demand_from: list[DemandSource] = []
     demand_expected: float | None = Field(None, description="Units from today to the end of support")
     demand_high: int | None = Field(None, description="The same, at the service level")
     quarters: list[Quarter] = []
     used_in: str | None = None
     missing: list[str] = Field([], description="Supply fields that were not given, and that matter to this plan")
     notes: list[str] = Field([], description="What the plan had to assume")
+
+
+def encode(message: Plan | Recommendation, key: str) -> bytes:
+    """The message's JSON. This sets its id, which therefore changes exactly when the message does."""
+    body = message.model_dump_json(exclude={"id"}, exclude_none=True).encode()
+    message.id = f"{key}:{hashlib.blake2b(body, digest_size=8).hexdigest()}"
+    return b'{"id":%b,%b' % (json.dumps(message.id).encode(), body[1:])

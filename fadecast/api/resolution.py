@@ -1,0 +1,220 @@
+"""Recommendations for cases in a file or a data frame, and their evaluation."""
+
+import logging
+from collections.abc import Sequence
+from datetime import date
+from itertools import product
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import polars as pl
+
+from fadecast.api.supply import TEXT, TEXTS, Progress, by_resolution, message_frame, naming_row, read_facts
+from fadecast.errors import InputError
+from fadecast.spelling.text import fold
+from fadecast.streams.light.policy import LightPolicy
+from fadecast.streams.ltb.policy import LtbPolicy
+from fadecast.streams.supply.advice import advise, own_facts
+from fadecast.streams.supply.cases import KeptCase, group_of, learn, update_case
+from fadecast.streams.supply.messages import Plan, encode
+from fadecast.streams.supply.plans import make_plan
+from fadecast.streams.supply.policy import PlanPolicy
+from fadecast.tables import ReadOptions, Source, read_table
+
+log = logging.getLogger(__name__)
+
+_SIMILAR = {"case_id": TEXT, "part_number": TEXT, "resolution": TEXT, "similarity": pl.Float64()}
+_SCHEMA: dict[str, Any] = {
+    **dict.fromkeys(["id", "case_id", "part_number", "state", "resolution", "source"], TEXT),
+    "probability": pl.Float64,
+    "probabilities": by_resolution(pl.Float64()),
+    **dict.fromkeys(["unfamiliar", "uncertain"], pl.Boolean),
+    "reasons": TEXTS,
+    "similar": pl.List(pl.Struct(_SIMILAR)),
+    "ruled_out": by_resolution(TEXT),
+    "missing": TEXTS,
+}
+_CONFLICT_SCHEMA: dict[str, Any] = {
+    **dict.fromkeys(["case_id", "resolution", "other_case_id", "other_resolution"], TEXT),
+    "similarity": pl.Float64,
+    "differs_in": TEXTS,
+}
+
+
+class ResolutionEvaluation(NamedTuple):
+    scores: pl.DataFrame
+    """A row per method: means over the shuffles, and the spread of accuracy."""
+    features: pl.DataFrame
+    """Each feature's importance and rank by both methods, and its rank in the ranking given."""
+    agreement: pl.DataFrame
+    """How far each method's ranking agrees with the one given. Empty without one."""
+    conflicts: pl.DataFrame
+    """Alike cases that were decided differently."""
+
+
+def recommend_resolutions(
+    cases: Source,
+    history: Source | None = None,
+    *,
+    catalog: Source | None = None,
+    supply: Source | None = None,
+    readings: Source | None = None,
+    as_of: date | str | None = None,
+    model: str | Path | None = None,
+    policy: PlanPolicy | None = None,
+    ltb_policy: LtbPolicy | None = None,
+    light_policy: LightPolicy | None = None,
+    options: ReadOptions | None = None,
+    progress: Progress | None = None,
+) -> pl.DataFrame:
+    """A row per case, with the fields of the `resolutions` topic. A decided case keeps its decision, and teaches.
+
+    `catalog`, `supply` and `readings` tell what is impossible, and what to recommend when the history is too short.
+    """
+    plan_policy = policy or PlanPolicy()
+    asked = _read_cases(cases, options)
+    past = {} if history is None else _read_history(history, options)
+    same = {key for key, case in asked.items() if key in past and _is_same_case(case, past[key])}
+    for key in same:
+        asked[key] = asked[key].model_copy(update={"resolution": asked[key].resolution or past[key].resolution})
+    learned = learn([*(case for key, case in past.items() if key not in same), *asked.values()], plan_policy)
+    if learned.model is None:
+        log.warning("%s, so the recommendations rest on the plans' feasibility and costs", learned.why_not)
+    facts = read_facts(
+        catalog,
+        supply,
+        readings,
+        as_of=as_of,
+        model=model,
+        ltb_policy=ltb_policy,
+        light_policy=light_policy,
+        options=options,
+        progress=progress,
+    )
+
+    def plan_of(case: KeptCase) -> Plan:
+        part = case.part_number or ""
+        held, ltb = own_facts(case, facts.supply.get(part), facts.ltb.get(part), facts.today)
+        return make_plan(held, facts.wear.get(part), ltb, facts.today, plan_policy, facts.lead_months)
+
+    answers = advise(list(asked.values()), plan_of, learned, plan_policy)
+    return message_frame((encode(answer, answer.case_id) for answer in answers), _SCHEMA)
+
+
+def evaluate_resolutions(
+    history: Source,
+    *,
+    shuffles: int = 5,
+    ranking: Sequence[str] = (),
+    seed: int = 0,
+    policy: PlanPolicy | None = None,
+    options: ReadOptions | None = None,
+    progress: Progress | None = None,
+) -> ResolutionEvaluation:
+    """Cross-validate the default and the published method, in five folds by part number, `shuffles` times over.
+
+    `ranking` is your own list of the features that matter, the most important first.
+    """
+    from fadecast.models.resolution import evaluation
+
+    policy = policy or PlanPolicy()
+    if shuffles < 1:
+        raise InputError("shuffles must be at least 1")
+    cases = list(_read_history(history, options).values())
+    learned = learn(cases, policy.model_copy(update={"method": "forest"}))
+    published = learn(cases, policy.model_copy(update={"method": "pca-tree"}))
+    if learned.model is None or published.model is None:
+        raise InputError(f"nothing to evaluate. {learned.why_not}")
+    cases = learned.cases
+    rows, groups = [case.evidence(policy) for case in cases], [group_of(case) for case in cases]
+    decided = [case.resolution for case in cases if case.resolution]
+    names = sorted({name for row in rows for name in row})
+    features = _features(names, {"forest": learned.model.importance, "pca_tree": published.model.importance}, ranking)
+
+    runs = list(product(range(seed, seed + shuffles), [*evaluation.CLASSIFIERS, evaluation.BASELINE]))
+    scores = []
+    for shuffle, method in runs:
+        answers = evaluation.cross_validate(method, rows, decided, groups, shuffle)
+        scores.append({"method": method} | evaluation.score(*answers, decided, policy.uncertain_below))
+        if progress:
+            progress(len(scores), len(runs))
+    conflicts = [
+        (cases[one].case_id, decided[one], cases[other].case_id, decided[other], round(similarity, 3), differing)
+        for one, other, similarity in evaluation.conflicts(learned.model, rows, decided)
+        for differing in [[name for name in names if rows[one].get(name) != rows[other].get(name)]]
+    ]
+    return ResolutionEvaluation(
+        _summary(pl.DataFrame(scores)),
+        features,
+        _agreement(features, len(ranking)),
+        pl.DataFrame(conflicts, _CONFLICT_SCHEMA, orient="row"),
+    )
+
+
+def _read_cases(source: Source, options: ReadOptions | None) -> dict[str, KeptCase]:
+    table = read_table(source, "cases", options)
+    cases: dict[str, KeptCase] = {}
+    for row in table.frame.iter_rows(named=True):
+        with naming_row(table, row):
+            case = update_case(row, {})
+            if cases.setdefault(case.case_id, case) != case:
+                raise InputError(f"an earlier, different case has the id {case.case_id!r}. Give each case its own")
+    return cases
+
+
+def _read_history(source: Source, options: ReadOptions | None) -> dict[str, KeptCase]:
+    cases = _read_cases(source, options)
+    decided = {key: case for key, case in cases.items() if case.resolution}
+    if len(decided) < len(cases):
+        hint = "" if decided else ". If a column holds them, name it: --column resolution=HEADER"
+        log.warning(
+            "Cases of the history with no resolution, which teach nothing: %d%s", len(cases) - len(decided), hint
+        )
+    return decided
+
+
+def _is_same_case(case: KeptCase, past: KeptCase) -> bool:
+    """Two files may each number their cases from 1, so an id alone proves nothing."""
+    return case.part_number == past.part_number and (case.part_number is not None or case.features == past.features)
+
+
+def _summary(scores: pl.DataFrame) -> pl.DataFrame:
+    accuracy = pl.col("accuracy")
+    summary = scores.group_by("method", maintain_order=True).agg(
+        accuracy.mean(),
+        accuracy.std().alias("accuracy_sd"),
+        accuracy.min().alias("accuracy_min"),
+        accuracy.max().alias("accuracy_max"),
+        pl.exclude("method", "accuracy").fill_nan(None).mean(),
+    )
+    return summary.with_columns(pl.col(pl.Float64).round(4))
+
+
+def _features(names: list[str], importances: dict[str, dict[str, float]], ranking: Sequence[str]) -> pl.DataFrame:
+    known = {fold(name): name for name in names}
+    if unknown := [name for name in ranking if fold(name) not in known]:
+        raise InputError(f"the ranking names {unknown[0]!r}, which is not a feature. They are {', '.join(names[:40])}")
+    given = {known[fold(name)]: rank for rank, name in enumerate(ranking, 1)}
+    if len(given) < len(ranking):
+        raise InputError("the ranking names a feature twice")
+    frame = pl.DataFrame({"feature": names})
+    for method, importance in importances.items():
+        shares = pl.Series(f"{method}_importance", [round(importance.get(name, 0.0), 4) for name in names])
+        frame = frame.with_columns(shares, shares.rank("min", descending=True).alias(f"{method}_rank"))
+    frame = frame.with_columns(given_rank=pl.Series([given.get(name) for name in names], dtype=pl.UInt32))
+    return frame.sort("forest_rank", "feature")
+
+
+def _agreement(features: pl.DataFrame, named: int) -> pl.DataFrame:
+    """Features that the ranking leaves out tie for its last place."""
+    given = pl.col("given_rank")
+    rows = [
+        features.select(
+            method=pl.lit(method),
+            spearman=pl.corr(given.fill_null(named + 1), rank, method="spearman").fill_nan(None).round(3),
+            named=pl.lit(named),
+            among_its_top=(given.is_not_null() & (pl.col(rank) <= named)).sum(),
+        )
+        for method, rank in (("forest", "forest_rank"), ("pca-tree", "pca_tree_rank"))
+    ]
+    return pl.concat(rows).head(len(rows) if named else 0)

@@ -1,0 +1,104 @@
+"""What the plan and resolution functions share: supply, catalog and wear from files, and messages as a frame."""
+
+import logging
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import UTC, date, datetime
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+from pydantic import ValidationError
+
+from fadecast.errors import InputError, explain
+from fadecast.models.planner.wear import Cohorts, add_wear
+from fadecast.models.resolution import RESOLUTIONS
+from fadecast.spelling.dates import parse_date
+from fadecast.streams.light.policy import LightPolicy
+from fadecast.streams.ltb.messages import LtbForecast
+from fadecast.streams.ltb.policy import LtbPolicy
+from fadecast.streams.supply.messages import Demand, Supply
+from fadecast.tables import ReadOptions, Source, Table, read_table
+
+log = logging.getLogger(__name__)
+
+Progress = Callable[[int, int], None]
+TEXT, TEXTS = pl.String(), pl.List(pl.String)
+
+
+@dataclass(frozen=True)
+class Facts:
+    """What the daemon would hold, had it been sent the files."""
+
+    today: date
+    lead_months: float
+    ltb: dict[str, LtbForecast]
+    supply: dict[str, Supply]
+    wear: dict[str, Cohorts]
+
+
+def read_facts(
+    catalog: Source | None,
+    supply: Source | None,
+    readings: Source | None,
+    *,
+    as_of: date | str | None,
+    model: str | Path | None,
+    ltb_policy: LtbPolicy | None,
+    light_policy: LightPolicy | None,
+    options: ReadOptions | None,
+    progress: Progress | None,
+) -> Facts:
+    today = parse_date(as_of) or datetime.now(UTC).date()
+    facts = Facts(today, (ltb_policy or LtbPolicy()).lead_time_months, {}, {}, {})
+    if supply is not None:
+        facts.supply.update(_read_supply(read_table(supply, "supply", options)))
+    if catalog is not None:
+        from fadecast.api.ltb import forecast_catalog
+
+        facts.ltb.update(forecast_catalog(catalog, as_of=today, policy=ltb_policy, options=options, progress=progress))
+    if readings is not None:
+        from fadecast.api.light import demand
+
+        values = demand(readings, as_of=today, model=model, policy=light_policy, options=options, progress=progress)
+        for summary in map(Demand.model_validate_json, values):
+            facts.wear[summary.part_number] = add_wear([summary.cohorts])
+        if not facts.wear:
+            raise InputError("no reading names its part, so none can be planned for: add a part_number column")
+    return facts
+
+
+def _read_supply(table: Table) -> dict[str, Supply]:
+    supplies: dict[str, Supply] = {}
+    first_rows: dict[str, int] = {}
+    for row in table.frame.select(*Supply.model_fields, "_row").iter_rows(named=True):
+        with naming_row(table, row):
+            supply = Supply.model_validate(row)
+            if supplies.setdefault(supply.part_number, supply) != supply:
+                first = first_rows[supply.part_number]
+                raise InputError(f"{supply.part_number!r} has other figures on row {first}. Give each part one row")
+            first_rows.setdefault(supply.part_number, row["_row"])
+    # Money is spent on these figures, so a cell that cannot be read must not pass for an empty one.
+    if unread := [problem for problem in table.problems if problem.column and not problem.dropped]:
+        raise InputError(f"{unread[0].describe(table.name)}. Correct the cell, or empty it")
+    return supplies
+
+
+@contextmanager
+def naming_row(table: Table, row: Mapping[str, Any]) -> Iterator[None]:
+    """Raise a row's fault as an InputError that says where it is."""
+    try:
+        yield
+    except (ValidationError, InputError) as error:
+        cause = explain(error) if isinstance(error, ValidationError) else error
+        raise InputError(f"{table.name}, row {row['_row']}: {cause}") from None
+
+
+def by_resolution(dtype: pl.DataType) -> pl.Struct:
+    return pl.Struct(dict.fromkeys(RESOLUTIONS, dtype))
+
+
+def message_frame(messages: Iterable[bytes], schema: Mapping[str, Any]) -> pl.DataFrame:
+    lines = b"\n".join(messages)
+    return pl.read_ndjson(lines, schema=dict(schema)) if lines else pl.DataFrame(schema=dict(schema))

@@ -1,0 +1,45 @@
+"""The distribution of a count of spares, as a mixture over scenarios.
+
+Within a scenario the count has a known mean and variance. It takes the skew that a binomial, Poisson or negative
+binomial count with those two would have, and is evaluated as a shifted gamma with a continuity correction.
+"""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import gammainc, gammaincinv
+
+Floats = NDArray[np.float64]
+LEAST_SKEW = 0.05
+
+
+class Counts:
+    """`mean` and `variance` have shape (scenarios, counts), and `weights` (scenarios,) sums to 1."""
+
+    def __init__(self, mean: Floats, variance: Floats, weights: Floats) -> None:
+        self.weights = weights
+        self.mean: Floats = weights @ mean
+        deviation = np.sqrt(variance + 1e-12)
+        skew = np.maximum((2 * variance / (mean + 1e-12) - 1) / deviation, LEAST_SKEW)
+        self._shape = 4 / skew**2
+        self._scale = deviation * skew / 2
+        self._start = mean - self._shape * self._scale - 0.5
+
+    def scenario_chances(self, units: ArrayLike) -> Floats:
+        """The chance in each scenario that `units` are enough."""
+        return gammainc(self._shape, np.maximum(units - self._start, 0) / self._scale)
+
+    def chance(self, units: ArrayLike) -> Floats:
+        return self.weights @ self.scenario_chances(units)
+
+    def scenario_quantiles(self, level: float) -> Floats:
+        return np.maximum(np.ceil(self._start + self._scale * gammaincinv(self._shape, level)), 0)
+
+    def quantile(self, level: float) -> Floats:
+        """The fewest whole units that are enough with chance `level`."""
+        bounds = self.scenario_quantiles(level)
+        low, high = bounds.min(axis=0), bounds.max(axis=0)
+        while (low < high).any():
+            middle = (low + high) // 2
+            enough = self.chance(middle) >= level
+            low, high = np.where(enough, low, np.minimum(middle + 1, high)), np.where(enough, middle, high)
+        return high

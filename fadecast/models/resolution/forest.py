@@ -1,0 +1,88 @@
+"""The default classifier: extremely randomised trees, calibrated on parts that they have not seen."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.ensemble import ExtraTreesClassifier
+
+from fadecast.models.resolution.folds import group_folds
+
+TREES = 200
+TRIAL_TREES = 40
+LEAF_SHARES = (0.0, 0.01, 0.04)  # the fewest cases in a leaf, as a share of all: larger where decisions are noisy
+SHARPNESS = (0.4, 0.55, 0.7, 0.85, 1.0, 1.2, 1.4, 1.7, 2.0, 2.5)
+CLEAR_GAIN = 0.95  # larger leaves lose rare resolutions, so they must cut the loss to this share
+VOTE_FLOOR = 0.01
+MOST_TRIAL_CASES = 2000
+
+
+class Trial(NamedTuple):
+    loss: float
+    sharpness: float
+    leaf_share: float
+
+
+class CalibratedForest(ClassifierMixin, BaseEstimator):
+    def fit(self, features: NDArray, labels: NDArray, groups: NDArray | None = None) -> Self:
+        """`features` has shape (cases, features). The cases of one group share one vote, and one side of each split."""
+        self.classes_, codes = np.unique(labels, return_inverse=True)
+        groups = np.arange(len(labels)) if groups is None else groups
+        tried = np.sort(np.random.default_rng(0).permutation(len(labels))[:MOST_TRIAL_CASES])
+        best, *smoother = (self._trial(features[tried], codes[tried], groups[tried], share) for share in LEAF_SHARES)
+        if min(smoother).loss < CLEAR_GAIN * best.loss:
+            best = min(smoother)
+        self.sharpness_ = best.sharpness
+        self.forest_ = _fit_forest(features, codes, groups, TREES, round(best.leaf_share * len(tried)))
+        self.feature_importances_ = self.forest_.feature_importances_
+        self._steps = [self._steps_toward(code) for code in range(len(self.classes_))]
+        return self
+
+    def predict_proba(self, features: NDArray) -> NDArray:
+        return _calibrated(self.forest_.predict_proba(features), self.sharpness_)
+
+    def predict(self, features: NDArray) -> NDArray:
+        return self.classes_[self.predict_proba(features).argmax(axis=1)]
+
+    def contributions(self, features: NDArray) -> NDArray:
+        """How far each feature moved the vote for each class along the trees' paths: (cases, classes, features)."""
+        paths, _ = self.forest_.decision_path(features)
+        return np.stack([(paths @ steps).toarray() for steps in self._steps], axis=1)
+
+    def _trial(self, features: NDArray, codes: NDArray, groups: NDArray, leaf_share: float) -> Trial:
+        """The held-out log loss of one leaf size, at its best sharpness."""
+        votes = np.zeros((len(codes), len(self.classes_)))
+        leaf = round(leaf_share * len(codes))
+        for held in group_folds(groups, 5):
+            forest = _fit_forest(features[~held], codes[~held], groups[~held], TRIAL_TREES, leaf)
+            votes[np.ix_(held, forest.classes_)] = forest.predict_proba(features[held])
+        return min(
+            Trial(-np.log(_calibrated(votes, sharpness)[np.arange(len(codes)), codes]).mean(), sharpness, leaf_share)
+            for sharpness in SHARPNESS
+        )
+
+    def _steps_toward(self, code: int) -> sparse.csr_array:
+        """For each node of each tree, the change in the class's vote on entering it, under its parent's feature."""
+        changes, split_on = [], []
+        for tree in (estimator.tree_ for estimator in self.forest_.estimators_):
+            splits = np.flatnonzero(tree.children_left >= 0)
+            parent = np.zeros(tree.node_count, int)
+            parent[tree.children_left[splits]] = parent[tree.children_right[splits]] = splits
+            changes.append((tree.value[:, 0, code] - tree.value[parent, 0, code]) / TREES)
+            split_on.append(np.maximum(tree.feature[parent], 0))
+        change = np.concatenate(changes)
+        shape = (len(change), self.forest_.n_features_in_)
+        return sparse.csr_array((change, (np.arange(len(change)), np.concatenate(split_on))), shape)
+
+
+def _fit_forest(features: NDArray, codes: NDArray, groups: NDArray, trees: int, leaf: int) -> ExtraTreesClassifier:
+    _, group, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    forest = ExtraTreesClassifier(trees, min_samples_leaf=max(leaf, 1), max_features=0.5, random_state=0)
+    return forest.fit(features, codes, sample_weight=1 / sizes[group])
+
+
+def _calibrated(votes: NDArray, sharpness: float) -> NDArray:
+    odds = (votes + VOTE_FLOOR) ** sharpness
+    return odds / odds.sum(axis=1, keepdims=True)
