@@ -5,7 +5,7 @@ from pathlib import Path
 from string import Template
 
 STATIC = Path(__file__).parent / "static"
-SCRIPTS = [STATIC / f"{name}.js" for name in ("elements", "charts", "details", "tabs", "app")]
+SCRIPTS = [STATIC / f"{name}.js" for name in ("elements", "source", "charts", "details", "tabs", "app")]
 STYLE = STATIC / "page.css"
 PLOTLY = Path(str(files("plotly") / "package_data" / "plotly.min.js"))
 

@@ -98,7 +98,7 @@ class Fleet:
             except ValidationError:
                 self.unreadable += 1
                 continue
-            row = tuple(map(fields.get, _COLUMNS[kind]))
+            row: tuple[Any, ...] = tuple(map(fields.get, _COLUMNS[kind]))
             if fields.get("state") == "cleared":
                 self._forget(kind, row[0])
                 continue
@@ -129,9 +129,6 @@ class Fleet:
             history = self._histories.get(key, History())
             message["readings"] = {"hours": list(history.hours), "outputs": [round(y, 4) for y in history.outputs]}
         return message
-
-    def details(self) -> dict[str, list[tuple[str, dict[str, Any]]]]:
-        return {kind: [(key, self.detail(kind, key)) for key in rows] for kind, rows in self._rows.items()}
 
 
 def page_json(value: object) -> bytes:

@@ -11,6 +11,7 @@ from fadecast.errors import InputError
 from fadecast.view import assets
 from fadecast.view.fleet import Fleet, page_json
 
+ROWS_PER_PACK = 200  # the browser unpacks only the details that it is about to show
 POLICY = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:"
 
 
@@ -44,13 +45,14 @@ def write_report(
         fleet.take((kind, None, line) for line in frame.write_ndjson().encode().splitlines())
 
     tables = {kind: table for kind, table in fleet.tables().items() if kind in frames}
-    overview = {"tables": tables, "written": datetime.now(UTC), "unreadable": fleet.unreadable}
+    overview = {"tables": tables, "unreadable": fleet.unreadable, "written": datetime.now(UTC), "pack": ROWS_PER_PACK}
     head = f'<meta http-equiv="Content-Security-Policy" content="{POLICY}">{_inline("style", assets.STYLE)}'
-    scripts = [
-        _packed("overview", overview),
-        _packed("details", fleet.details()),
-        *(_inline("script", script) for script in [assets.PLOTLY, *assets.SCRIPTS]),
-    ]
+    scripts = [_packed("overview", page_json(overview)), _packed("plotly", assets.PLOTLY.read_bytes())]
+    for kind, table in tables.items():
+        for start in range(0, len(table["rows"]), ROWS_PER_PACK):
+            details = [fleet.detail(kind, key) for key, *_ in table["rows"][start : start + ROWS_PER_PACK]]
+            scripts.append(_packed(f"{kind}-{start // ROWS_PER_PACK}", page_json(details)))
+    scripts += [_inline("script", script) for script in assets.SCRIPTS]
     try:
         Path(path).write_text(assets.page(head, "\n".join(scripts)), encoding="utf-8")
     except OSError as error:
@@ -61,7 +63,7 @@ def _inline(tag: str, path: Path) -> str:
     return f"<{tag}>{path.read_text(encoding='utf-8')}</{tag}>"
 
 
-def _packed(name: str, value: object) -> str:
+def _packed(name: str, content: bytes) -> str:
     """Base64 holds no markup, so nothing in the user's data can end the element."""
-    packed = base64.b64encode(gzip.compress(page_json(value), compresslevel=3, mtime=0)).decode()
+    packed = base64.b64encode(gzip.compress(content, compresslevel=3, mtime=0)).decode()
     return f'<script type="text/plain" id="packed-{name}">{packed}</script>'

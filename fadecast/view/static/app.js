@@ -1,47 +1,23 @@
-// The page's state, where its data come from, and the table. The address holds the tab and the chosen row.
+// The page's state, and its table. The address holds the tab and the chosen row.
 "use strict";
 
 const PAGE_ROWS = 100;
 const POLL_MS = 2000;
 
-const byId = (id) => document.getElementById(id);
 const collator = new Intl.Collator("en", { numeric: true });
 const UNFILTERED = { search: "", group: null, sort: null, descending: false, page: 0 };
 const state = { tables: {}, unreadable: 0, kind: null, key: null, site: "", ...UNFILTERED };
 
-// Where the data come from: packed into a report, or asked of `fadecast view`.
-
-const isReport = byId("packed-overview") !== null;
-let reportDetails;
-
-async function unpack(name) {
-  const text = atob(byId(`packed-${name}`).textContent);
-  const bytes = new Uint8Array(text.length).map((_, index) => text.charCodeAt(index));
-  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
-}
-
-async function ask(path) {
-  const response = await fetch(path, { signal: AbortSignal.timeout(60_000) });
-  if (!response.ok) throw new Error(`HTTP ${response.status}`);
-  return response.json();
-}
-
-async function messageOf(kind, key) {
-  if (!isReport) return ask(`detail?${new URLSearchParams({ kind, key })}`);
-  reportDetails ??= unpack("details");
-  return (await reportDetails)[kind].find(([other]) => other === key)?.[1];
-}
-
 function take({ tables, unreadable }) {
   state.unreadable = unreadable;
   for (const [kind, { columns, rows }] of Object.entries(tables)) {
-    state.tables[kind] = rows.map((values) => {
-      const row = { key: values[0] };
+    state.tables[kind] = rows.map((values, position) => {
+      const row = { key: values[0], position };
       columns.forEach((name, index) => (row[name] = values[index]));
-      row.rank = TABS[kind].rank(row);
+      row.rank = [...TABS[kind].rank(row), row.key];
       return row;
     });
-    state.tables[kind].sort((a, b) => a.rank.reduce((order, value, index) => order || compare(value, b.rank[index]), 0) || compare(a.key, b.key));
+    state.tables[kind].sort(byRank);
   }
   // A silent device publishes nothing, so only its alert tells.
   const silent = new Set(state.tables.alerts?.filter((alert) => alert.kind === "device_silent").map((alert) => alert.device_id));
@@ -60,6 +36,7 @@ function compare(a, b, direction = 1) {
   return direction * (typeof a === "string" ? collator.compare(a, b) : a - b);
 }
 
+const byRank = (a, b) => a.rank.reduce((order, value, index) => order || compare(value, b.rank[index]), 0);
 const hasSites = () => state.tables[state.kind].some((row) => row.site);
 
 function searchedRows() {
@@ -122,6 +99,7 @@ function render() {
   if (state.tables[state.kind].length === 0) return showNothing(`No ${tab.many}`, isReport ? "" : tab.empty);
   byId("nothing").hidden = true;
   byId("main").hidden = false;
+  byId("main").className = state.kind;
 
   const searched = searchedRows();
   const listed = listedRows(searched);
@@ -185,7 +163,7 @@ async function renderDetail(kind, key) {
   const say = (text) => show({ summary: el("p", { class: "empty" }, text) });
   const row = state.tables[kind].find((other) => other.key === key);
   try {
-    const message = row && (await messageOf(kind, key));
+    const message = row && (await messageOf(kind, row));
     if (request !== detailRequests) return;
     if (!message) return say(key == null ? "Nothing is chosen." : `Nothing is known here of ${key}.`);
     const detail = TABS[kind].detail(message, row, state.tables);
@@ -232,7 +210,7 @@ async function poll() {
 }
 
 async function openReport() {
-  const overview = await unpack("overview");
+  const overview = await reportOverview;
   take(overview);
   renderStatus(`Written ${instant(overview.written)}`, "quiet");
 }

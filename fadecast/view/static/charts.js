@@ -4,21 +4,6 @@
 const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
 const column = (rows, name) => rows.map((row) => row[name]);
 
-let plotlyLoading;
-
-/** The library is large, so the live page fetches it only after its table is up. A report holds it already. */
-function loadPlotly() {
-  if (window.Plotly) return Promise.resolve();
-  plotlyLoading ??= new Promise((onload, fail) => {
-    const onerror = () => {
-      plotlyLoading = null;
-      fail(new Error("the chart library did not load"));
-    };
-    requestAnimationFrame(() => document.head.append(el("script", { src: "static/plotly.min.js", onload, onerror })));
-  });
-  return plotlyLoading;
-}
-
 /** Zoom and hidden traces last for as long as `subject` stays the same. */
 function drawChart(element, { traces, xaxis, yaxis, shapes }, subject) {
   const axis = { gridcolor: colour("line"), zeroline: false, automargin: true };

@@ -9,6 +9,8 @@ const TONES = {
   open: "warn", decided: "good", critical: "bad", warning: "warn", info: "info",
 };
 
+const byId = (id) => document.getElementById(id);
+
 /** Children that are null, false or empty are left out, and so are attributes that are null. */
 function el(tag, attributes, ...children) {
   const element = document.createElement(tag);
@@ -82,12 +84,12 @@ function bars(title, values, format, full = Math.max(...present(values).map(([, 
   return section(title, present(values).map(bar));
 }
 
-/** An axis with round ends that a column of intervals shares. Its step is 1 or more. */
+/** The axis that a column of intervals shares. Its ticks are whole numbers. */
 function axisOver(least, most, label) {
   const rough = Math.max((most - least) / 5, 1);
   const power = 10 ** Math.floor(Math.log10(rough));
-  const step = power * [1, 2, 5, 10].find((factor) => factor * power >= rough);
-  const start = Math.floor(least / step) * step;
+  const step = power * [1, 2, 3, 5, 10].find((factor) => factor * power >= rough);
+  const start = Math.floor(least);
   const steps = Math.max(Math.ceil((most - start) / step), 1);
   const ticks = Array.from({ length: steps + 1 }, (_, index) => start + index * step);
   const place = (value) => 100 * Math.min(Math.max((value - start) / (steps * step), 0), 1);

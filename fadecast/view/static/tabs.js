@@ -71,7 +71,9 @@ const TABS = {
           const ahead = rows.filter((row) => row.source !== "ended" && row.ltb_date);
           const dated = ahead.length > 0 ? ahead : rows.filter((row) => row.ltb_date);
           const least = Math.min(now, ...dated.map((row) => yearOf(row.earliest ?? row.ltb_date)));
-          return axisOver(least, Math.max(now, nearlyLargest(dated.map((row) => yearOf(row.latest ?? row.ltb_date)))), String);
+          const last = (field) => nearlyLargest(dated.map((row) => yearOf(row[field])));
+          // Long tails fade out after 15 years, which leaves room for the dates that call for action.
+          return axisOver(least, Math.max(now, last("ltb_date"), Math.min(last("latest"), now + 15)), String);
         },
         interval: (row) => [
           ...[row.earliest, row.ltb_date, row.latest].map(yearOf), row.source === "forecast" ? "" : TONES[row.source],

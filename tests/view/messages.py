@@ -1,0 +1,72 @@
+"""Made-up output messages, checked against the models that define them."""
+
+import json
+
+from pydantic import TypeAdapter
+
+from fadecast.streams.alerts import Alert
+from fadecast.streams.light.messages import Forecast
+from fadecast.streams.ltb.messages import LtbForecast
+from fadecast.streams.supply.messages import Plan, Recommendation
+
+FORECAST = TypeAdapter(Forecast)
+
+
+def forecast(device, hours=1000.0, remaining=4000.0, output=0.9, **fields):
+    levels = [output - 0.01 * step for step in range(1, 7)]
+    message = {
+        "id": f"{device}:1",
+        "device_id": device,
+        "hours": hours,
+        "life": 1,
+        "measured_output": output,
+        "health": "healthy",
+        "pc_p_hours": 504,
+        "trusted_hours": 336,
+        "root_weights": [0.25] * 4,
+        "weight_change_ratio": 0.01,
+        "threshold": 0.7,
+        "remaining_hours_p10": remaining and remaining * 0.75,
+        "remaining_hours_p50": remaining,
+        "remaining_hours_p90": remaining and remaining * 1.5,
+        "model_version": "generic-1",
+        "forecast": [
+            {"hours": hours + 168 * step, "relative_output": y, "low": y - 0.02, "high": y + 0.02, "asm_output": y}
+            for step, y in enumerate(levels, 1)
+        ],
+        **fields,
+    }
+    return "forecasts", device.encode(), FORECAST.dump_json(FORECAST.validate_python(message))
+
+
+def record(kind, key, message):
+    return kind, key.encode(), message.model_dump_json(exclude_none=True).encode()
+
+
+def ltb(part, ltb_date="2031-01-01", **fields):
+    fields = {"source": "forecast", "reason": "From 80 ended parts", "earliest": ltb_date, "latest": ltb_date, **fields}
+    return record("ltb", part, LtbForecast(part_number=part, ltb_date=ltb_date, **fields))
+
+
+def plan(part, **fields):
+    quarters = [
+        {"until": f"{2030 + year}-12-31", "expected": 50, "cumulative": 50 * year, "cumulative_high": 60 * year}
+        for year in range(1, 4)
+    ]
+    fields = {"status": "short", "reason": "Buy 150", "last_buy_quantity": 150, "stock": 20, "on_order": 10, **fields}
+    usual = {"ltb_source": "announced", "support_until": "2033-12-31", "service_level": 0.95, "quarters": quarters}
+    return record("plans", part, Plan(part_number=part, **usual, **fields))
+
+
+def case(name, **fields):
+    fields = {"state": "open", "source": "history", "resolution": "last_buy", **fields}
+    return record("resolutions", name, Recommendation(case_id=name, **fields))
+
+
+def alert(device, kind="threshold_near", state="raised", **fields):
+    fields = {"severity": "warning", "message": "Under 70% in 300 h", **fields}
+    return record("alerts", device, Alert(id=f"{kind}:{device}:1", kind=kind, state=state, device_id=device, **fields))
+
+
+def values(records, kind):
+    return [json.loads(value) for other, _, value in records if other == kind]
