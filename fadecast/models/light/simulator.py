@@ -92,7 +92,7 @@ def simulate_fleet(
     return Fleet(readings, ids, np.where(drops, read[np.arange(devices), step], np.nan), hours, truth)
 
 
-def simulate_protocol(name: Literal["A", "B", "C"], seed: int = 0) -> Readings:
+def simulate_protocol(name: str, seed: int = 0) -> Readings:
     """Fourteen LEDs of one of the paper's three sets, read every 168 h. A few readings jump.
 
     A holds 35 °C and 350 mA. B, at 55 °C, steps from 350 to 450 mA. C, at 350 mA, steps from 55 to 85 °C.

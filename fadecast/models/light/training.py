@@ -28,6 +28,8 @@ def train_model(
     advance: Callable[[], None] = lambda: None,
 ) -> LightModel:
     """Train a model. The same history and seed give the same model. `advance` is called STAGES times."""
+    if period_hours is not None and not 0 < period_hours < 1e6:
+        raise InputError(f"the period must be above 0 and under a million hours, not {period_hours}")
     period_hours, merge_hours = spacing(history, period_hours)
     history = _usable(history.averaged(period_hours, merge_hours))
     hours, temperature, current, output = history.rows.T

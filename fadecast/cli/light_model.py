@@ -1,0 +1,166 @@
+"""`fadecast light train`, `evaluate`, `tm21` and `simulate`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from fadecast.cli.common import Config, Format, ReadOptions, note, print_table, progress, reads_files
+from fadecast.errors import InputError
+
+app = typer.Typer()
+
+HistoryFile = Annotated[Path, typer.Argument(help="Past readings, with device_id, hours and relative_output")]
+PartNumber = Annotated[str | None, typer.Option(metavar="PART", help="Only the devices with this part number")]
+Threshold = Annotated[float | None, typer.Option(help="The output that ends a life  [default: 0.7]")]
+Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same result")]
+
+_MOST_SIMULATED = 20_000_000
+_SECTIONS = {
+    "Mean error in relative output, and the share of readings inside the 90% interval, by measurements ahead": (
+        "mean_error",
+        "coverage_90",
+    ),
+    "Hours promised (trusted_hours; for asm, PC_p) against hours that the forecast held (for asm, PC_o)": (
+        "promised_hours",
+        "held_hours",
+        "promises_kept",
+        "horizon_claimed",
+    ),
+    "Remaining life of the devices that crossed their threshold, by the share of life used": (
+        "life_within_20_percent",
+        "life_in_p10_p90",
+        "life_withheld",
+    ),
+}
+
+
+@app.command()
+@reads_files
+def train(
+    history: HistoryFile,
+    out: Annotated[Path, typer.Option(metavar="MODEL", help="The model file to write")],
+    options: ReadOptions,
+    part_number: PartNumber = None,
+    period: Annotated[
+        float | None, typer.Option(metavar="HOURS", help="Hours between measurements  [default: as in the history]")
+    ] = None,
+    seed: Seed = 0,
+    config: Config = None,
+) -> None:
+    """Train a model on your own devices' past readings."""
+    from fadecast.api.light_train import train_light
+    from fadecast.settings import load_settings
+
+    policy = load_settings(config).light
+    with progress("Training") as advance:
+        model = train_light(
+            history,
+            out=out,
+            part_number=part_number,
+            period_hours=period,
+            seed=seed,
+            policy=policy,
+            options=options,
+            progress=advance,
+        )
+    note(
+        f"Wrote model {model.version} to {out}: {model.measurements:,} measurements of {model.devices:,} devices, "
+        f"a period of {model.period_hours:g} h, root errors of {min(model.root_errors):.4f} to {max(model.root_errors):.4f}"
+    )
+
+
+@app.command()
+@reads_files
+def evaluate(
+    history: HistoryFile,
+    options: ReadOptions,
+    model: Annotated[
+        Path | None, typer.Option("--model", metavar="MODEL", help="Score this model, trained on other devices")
+    ] = None,
+    generic: Annotated[bool, typer.Option("--generic", help="Score the built-in model")] = False,
+    part_number: PartNumber = None,
+    threshold: Threshold = None,
+    format: Format = "table",
+    config: Config = None,
+) -> None:
+    """Backtest on past readings, beside the baselines. Each third of the devices is scored by the rest's model."""
+    import polars as pl
+
+    from fadecast.api.light_evaluate import evaluate_light
+    from fadecast.api.light_train import load_model
+    from fadecast.settings import load_settings
+
+    if model and generic:
+        raise InputError("give --model or --generic, not both")
+    policy = load_settings(config, light={"threshold": threshold}).light
+    given = load_model(model) if model or generic else None
+    with progress("Backtesting") as advance:
+        scores = evaluate_light(
+            history, model=given, part_number=part_number, policy=policy, options=options, progress=advance
+        )
+    if format != "table":
+        print_table(scores, format)
+        return
+    for title, measures in _SECTIONS.items():
+        section = scores.filter(pl.col("measure").is_in(measures), pl.col("cases") > 0)
+        note(f"\n{title}{'' if len(section) else ': no cases'}")
+        if len(section):
+            hours = pl.col("measure").str.ends_with("_hours")
+            shown = pl.when(hours).then(pl.col("value").round().cast(pl.Int64).cast(pl.String))
+            shown = shown.when(pl.col("measure") == "mean_error").then(
+                pl.col("value").cast(pl.Decimal(scale=4)).cast(pl.String)
+            )
+            shown = shown.otherwise(pl.format("{}%", (100 * pl.col("value")).round().cast(pl.Int64)))
+            section = section.with_columns(pl.col("at").fill_null("value"), value=shown)
+            cases = section.group_by("measure", "method").agg(pl.col("cases").max())
+            table = section.pivot("at", index=["measure", "method"], values="value")
+            print_table(table.join(cases, on=["measure", "method"], maintain_order="left"))
+
+
+@app.command()
+@reads_files
+def tm21(
+    history: HistoryFile,
+    options: ReadOptions,
+    threshold: Threshold = None,
+    temperature: Annotated[
+        float | None, typer.Option(metavar="CELSIUS", help="Also interpolate to this temperature")
+    ] = None,
+    format: Format = "table",
+    config: Config = None,
+) -> None:
+    """A TM-21-style life projection for each part number, temperature and current."""
+    from fadecast.api.light_evaluate import project_tm21
+    from fadecast.settings import load_settings
+
+    policy = load_settings(config, light={"threshold": threshold}).light
+    with progress("Projecting"):
+        report = project_tm21(history, temperature_c=temperature, policy=policy, options=options)
+    print_table(report, format, columns=[column.name for column in report if column.count()])
+
+
+@app.command()
+def simulate(
+    devices: Annotated[int, typer.Option(min=1)] = 200,
+    periods: Annotated[int, typer.Option(min=1, help="Weekly readings of each device")] = 40,
+    law: Annotated[Literal["physics", "knee"], typer.Option(help="knee: a slow fade, then a collapse")] = "physics",
+    drop_share: Annotated[float, typer.Option(min=0, max=1, help="The share of devices that drop suddenly")] = 0.03,
+    protocol: Annotated[
+        Literal["A", "B", "C", "BC"] | None, typer.Option(help="Sets of the published stress test, in place of a fleet")
+    ] = None,
+    seed: Seed = 0,
+    format: Format = "csv",
+) -> None:
+    """Print the readings of a simulated fleet."""
+    import polars as pl
+
+    from fadecast.models.light.simulator import simulate_fleet, simulate_protocol
+
+    if protocol:
+        frame = pl.concat(pl.DataFrame(simulate_protocol(name, seed)) for name in protocol)
+    elif devices * (periods + 20) > _MOST_SIMULATED:
+        raise InputError(f"that fleet is too large: devices × (periods + 20) may be {_MOST_SIMULATED:,} at most")
+    else:
+        frame = pl.DataFrame(simulate_fleet(devices, periods, seed, drop_share=drop_share, law=law).readings)
+    print_table(frame, format)
