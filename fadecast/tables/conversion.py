@@ -58,7 +58,11 @@ class Conversion:
     def _field(self, field: Field) -> pl.Series:
         if field.name not in self.block.matches:
             return pl.Series(dtype=_TYPES.get(field.type, pl.String)).clear(self.block.rows.height)
-        cells = self._cells(self.block.matches[field.name].position)
+        match = self.block.matches[field.name]
+        cells = self._cells(match.position)
+        for position in reversed(match.prefixes):
+            cells = convert.as_text(self._cells(position)) + "/" + convert.as_text(cells)
+            self.unused.discard(position)
         if field.type == "time":
             cells = self._with_day(cells)
         try:

@@ -16,6 +16,8 @@ _BRACKETS = re.compile(r"(.*?) ?[(\[]([^()\[\]]*)[)\]]")
 class Match(NamedTuple):
     position: int
     unit: Unit | None = None
+    prefixes: tuple[int, ...] = ()
+    """Columns whose cells go before this one's, where it takes several to make an id."""
 
 
 class Matcher:
@@ -38,7 +40,12 @@ class Matcher:
                 for suffix, unit in field.units.items():
                     if len(alias) > 2 or unit == Unit():
                         self._headers.setdefault(alias + suffix, (field, rank, unit))
-        self._named_by_header = {fold(header): name for name, header in self.named.items() if fold(header)}
+        self._named_by_header = {
+            fold(part): name
+            for name, header in self.named.items()
+            for part in (header, *header.split("+"))
+            if fold(part)
+        }
 
     def fields_in(self, row: Sequence[str | None]) -> set[str]:
         """The fields that a row would name, if it were the header."""
@@ -63,6 +70,8 @@ class Matcher:
                 continue
             if (position := position_of(wanted, header)) is not None:
                 matches[name] = Match(position, unit_in(header[position] or "", self.fields[name]))
+            elif len(parts := _positions(wanted.split("+"), header)) > 1 and self.fields[name].type == "id":
+                matches[name] = Match(parts[-1], prefixes=parts[:-1])
             elif position_of(name, header) is None:
                 raise InputError(
                     f"there is no column {wanted!r} for {name}. The columns are {listed(header)}. "
@@ -109,6 +118,12 @@ def position_of(wanted: str, header: Sequence[str | None]) -> int | None:
     if wanted in names:
         return names.index(wanted)
     return next((position for position, name in enumerate(names) if fold(name) == fold(wanted) != ""), None)
+
+
+def _positions(names: list[str], header: Sequence[str | None]) -> tuple[int, ...]:
+    """Of all these columns, or of none."""
+    found = tuple(position for name in names if (position := position_of(name, header)) is not None)
+    return found if len(found) == len(names) else ()
 
 
 def unique_names(header: Sequence[str | None]) -> list[str]:

@@ -1,5 +1,6 @@
 """Where in a grid the tables are: their headers, and the titles, totals and footers that are not data."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
@@ -14,7 +15,7 @@ from fadecast.tables.headers import Match, Matcher, listed, unique_names
 from fadecast.tables.kinds import Kind
 
 SUMMARY = (
-    r"(?i)^((grand |sub-? ?)?totals?|sum|summe|gesamt|average|avg\.?|mean|median|std\.? ?(dev\.?)?|stdev|"
+    r"(?i)^((grand |sub-? ?)?totals?( .*)?|sum|summe|gesamt|average|avg\.?|mean|median|std\.? ?(dev\.?)?|stdev|"
     r"standard deviation|min\.?|max\.?|minimum|maximum):?$"
 )
 FAULT = "_fault"
@@ -30,8 +31,6 @@ class Block:
     rows: pl.DataFrame
     """Columns named by position, with `_row`."""
     header_row: int | None = None
-    titled: bool = False
-    """Whether other text stands between this table and the one before."""
     matches: dict[str, Match] = field(default_factory=dict)
 
     def cells(self, name: str) -> pl.Series:
@@ -67,23 +66,21 @@ def find_blocks(grid: Grid, matcher: Matcher, with_sheet: bool) -> list[Block]:
         if not matcher.count(grid.header):
             raise NoTableError(grid, matcher.kind, grid.header, set())
         return [_matched(Block(grid, grid.header, cells), matcher)]
-    starts = _header_positions(grid, cells, matcher)
+    starts, repeats = _header_positions(grid, cells, matcher)
     skip(grid, cells[ROW][: starts[0]], "above the header")
     blocks: list[Block] = []
-    titled = False
     for start, end in zip(starts, [*starts[1:], cells.height], strict=True):
         header = list(cells.select(CELLS).row(start))
-        block = Block(grid, header + ["sheet"] * with_sheet, cells[start + 1 : end], cells[ROW][start], titled)
+        block = Block(grid, header + ["sheet"] * with_sheet, cells[start + 1 : end], cells[ROW][start])
         if with_sheet:
             block.rows = block.rows.with_columns(pl.lit(None, pl.String).alias(str(len(header))))
         _matched(block, matcher)
         _take_units_row(block, matcher)
-        _remove_asides(block, matcher.kind)
+        _remove_asides(block, matcher.kind, repeats)
         if with_sheet:
             block.rows = block.rows.with_columns(pl.lit(grid.sheet).alias(str(len(header))))
         if grid.separator:
             _mark_overlong(block, cells[WIDTH][start])
-        titled = block.rows.is_empty() or block.rows[ROW][-1] != cells[ROW][end - 1]
         blocks.append(block)
     return blocks
 
@@ -103,8 +100,11 @@ def _matched(block: Block, matcher: Matcher) -> Block:
     return block
 
 
-def _header_positions(grid: Grid, cells: pl.DataFrame, matcher: Matcher) -> list[int]:
-    """The first header is the row near the top that names most fields. Others repeat it, or follow an empty row."""
+def _header_positions(grid: Grid, cells: pl.DataFrame, matcher: Matcher) -> tuple[list[int], list[int]]:
+    """Where each table starts, and the numbers of the rows that merely repeat the header amid the data.
+
+    The first header is the row near the top that names most fields. Others follow a title or an empty row.
+    """
     body = cells.select(CELLS)
     top = body.head(_HEADER_WITHIN).rows()
     named = [matcher.fields_in(row) for row in top]
@@ -124,7 +124,14 @@ def _header_positions(grid: Grid, cells: pl.DataFrame, matcher: Matcher) -> list
         if len(names := matcher.fields_in(body.row(n))) >= 2 and names >= needed and (n > best or filled[n] > 2)
     }
     same = [pl.col(str(position)) == cell for position, cell in enumerate(top[best]) if cell][:5]
-    return sorted({best, *positions, *body.select(pl.all_horizontal(same)).to_series().arg_true()})
+    copies = body.select(pl.all_horizontal(same)).to_series().arg_true().to_list()
+    rows = cells[ROW]
+    repeats = [
+        n
+        for n in copies
+        if n > best and rows[n] == rows[n - 1] + 1 and sum(map(bool, body.row(n - 1))) >= min(2, filled[best])
+    ]
+    return sorted({best, *positions, *copies} - set(repeats)), rows.gather(repeats).to_list()
 
 
 def _take_units_row(block: Block, matcher: Matcher) -> None:
@@ -145,11 +152,11 @@ def _take_units_row(block: Block, matcher: Matcher) -> None:
         return
     for name, unit in units.items():
         block.matches[name] = block.matches[name]._replace(unit=unit)
-    skip(block.grid, block.rows[ROW][:1], "units under the header")
+    skip(block.grid, block.rows[ROW][:1], "a second line of the header")
     block.rows = block.rows[1:]
 
 
-def _remove_asides(block: Block, kind: Kind) -> None:
+def _remove_asides(block: Block, kind: Kind, repeats: list[int]) -> None:
     """Take out totals, comments, and what follows an empty row without continuing the table."""
     # The sheet's name, which may stand for a field, is not filled in yet.
     anchor = next((f.name for f in kind.fields if f.name in block.matches and block.cells(f.name).count()), None)
@@ -163,6 +170,7 @@ def _remove_asides(block: Block, kind: Kind) -> None:
     set_apart = section > section.filter(~alone).max()
     prose = first.str.contains(r"( \S+){3}|^\(?\d+ rows?\b|^(?i)end of ") | set_apart & first.str.contains(r" |^\D+$")
     rules = {
+        "the header again": pl.col(ROW).is_in(repeats),
         "a total": key.str.contains(SUMMARY) | (key.is_null() & first.str.contains(SUMMARY)),
         "a comment or a label": key.str.ends_with(":")
         | first.str.contains("^# |^[-=:]{3,}$")
@@ -202,8 +210,8 @@ def _foreign_sections(block: Block, kind: Kind, rows: pl.DataFrame, key: pl.Expr
     )
 
     def is_header(opening: list[str | None] | None) -> bool:
-        cells = [cell for cell in opening or [] if cell and not is_missing(cell) and fold(cell) not in STILL_SOLD]
-        return bool(cells) and not any(character.isdigit() for cell in cells for character in cell)
+        cells = [cell for cell in opening or [] if cell]
+        return bool(cells) and not any(is_missing(c) or fold(c) in STILL_SOLD or re.search(r"\d", c) for c in cells)
 
     return [
         section

@@ -17,7 +17,7 @@ from fadecast.tables.kinds import KINDS, Kind
 from fadecast.tables.layout import Block, NoTableError, find_blocks
 from fadecast.tables.options import ReadOptions, Source
 from fadecast.tables.sources import read_grids
-from fadecast.tables.wide import OUTPUTS, lengthen
+from fadecast.tables.wide import OUTPUTS, check_devices, lengthen
 
 log = logging.getLogger(__name__)
 _PARTICULARS = re.compile(r"""'.*'|".*"|( down to row )?\d+""")
@@ -105,6 +105,7 @@ def _tables(grid: Grid, matcher: Matcher, options: ReadOptions) -> list[Block]:
     for block in blocks:
         if kind.name == "readings":
             lengthen(block, matcher)
+            check_devices(block, matcher)
         found = set(block.matches)
         if not found >= set(kind.required) or (kind.name == "readings" and not found & set(OUTPUTS)):
             raise NoTableError(grid, kind, block.header, found)
@@ -112,7 +113,7 @@ def _tables(grid: Grid, matcher: Matcher, options: ReadOptions) -> list[Block]:
 
 
 def _chosen(blocks: list[Block], kind: Kind, options: ReadOptions) -> list[Block]:
-    """Tables are joined where one continues the other. Where they may hold the same things twice, the user chooses."""
+    """Tables are joined, unless they may hold the same thing twice. Then the user chooses."""
     grid = blocks[0].grid
     if len(blocks) == 1 or options.table == ALL:
         return blocks
@@ -122,13 +123,13 @@ def _chosen(blocks: list[Block], kind: Kind, options: ReadOptions) -> list[Block
         chosen = [blocks[options.table - 1]]
     else:
         chosen = _counted(blocks) if kind.name == "bom" else blocks
-        seen: set[str] = set()
+        seen: set[tuple[str, ...]] = set()
         for block in chosen:
-            keys = _keys(block, kind.key)
-            if keys & seen and (block.titled or block.header != chosen[0].header):
+            keys = _keys(block, kind.key, "hours")
+            if keys & seen:
                 starts = ", ".join(str(block.header_row) for block in blocks[:10])
                 raise grid.error(
-                    f"there are {len(blocks)} tables, at rows {starts}, and {min(keys & seen)!r} is in more than one. "
+                    f"there are {len(blocks)} tables, at rows {starts}, and {quoted(min(keys & seen)[0])} is in two. "
                     "Choose one with --table 1, --table 2 and so on, or all with --table '*'"
                 )
             seen |= keys
@@ -159,8 +160,9 @@ def _one_row_a_part(frames: list[pl.DataFrame], blocks: list[Block]) -> pl.DataF
     return parts.filter(last).drop("_block")
 
 
-def _keys(block: Block, name: str) -> set[str]:
-    return set(block.cells(name).drop_nulls().unique()) if name in block.matches else set()
+def _keys(block: Block, *names: str) -> set[tuple[str, ...]]:
+    columns = [block.cells(name) for name in names if name in block.matches]
+    return set(pl.DataFrame(columns).drop_nulls().iter_rows())
 
 
 def _log(table: Table, block: Block, options: ReadOptions) -> None:

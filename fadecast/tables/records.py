@@ -4,15 +4,18 @@ import json
 from typing import Any
 
 import polars as pl
+from pydantic_core import from_json
 
+from fadecast.errors import InputError
+from fadecast.streams.envelopes import unwrap
 from fadecast.tables.grid import ROW, Grid, check_size, numbered
 
+_ENVELOPE_KEYS = frozenset({"fields", "metrics", "payload"})
 _CHUNK = 5_000  # records held as Python objects at one time
 
 
 def read_records(name: str, text: str) -> Grid:
     """A line that holds no object costs only itself."""
-    from pydantic_core import from_json
 
     def parsed(line: str) -> Any:
         try:
@@ -30,11 +33,13 @@ def read_records(name: str, text: str) -> Grid:
     # Records from different writers may spell a key differently. The first spelling names the column.
     headers: dict[str, str] = {}
     for start in range(0, len(items), _CHUNK):
-        chunk, records = items[start : start + _CHUNK], []
+        chunk = items[start : start + _CHUNK]
+        records: list[dict[str, Any]] = []
         for row, item in enumerate(chunk if is_array else map(parsed, chunk), start + 1):
             if isinstance(item, dict) and item:
-                records.append(item)
-                rows.append(row)
+                inner = [item] if _ENVELOPE_KEYS.isdisjoint(item) else _unwrapped(item)
+                records += inner
+                rows += [row] * len(inner)
             elif item != "":
                 grid.report(row, None, "row left out: not a JSON object on one line", dropped=True)
         spellings: dict[str, list[str]] = {}
@@ -48,6 +53,14 @@ def read_records(name: str, text: str) -> Grid:
     frame = pl.concat(frames, how="diagonal", rechunk=True)
     grid.header, grid.cells = [*frame.columns], numbered(frame).with_columns(pl.Series(ROW, rows))
     return grid
+
+
+def _unwrapped(record: dict[str, Any]) -> list[dict[str, Any]]:
+    """A file that Telegraf wrote, or a dump of a topic, has the envelopes that messages have."""
+    try:
+        return unwrap(json.dumps(record).encode())
+    except InputError:
+        return [record]
 
 
 def as_cell(value: object) -> str | None:

@@ -8,9 +8,10 @@ import polars as pl
 
 from fadecast.errors import InputError
 from fadecast.spelling.numbers import PERCENT, parse_number
+from fadecast.spelling.text import quoted
 from fadecast.tables.cells import as_text
 from fadecast.tables.grid import ROW
-from fadecast.tables.headers import ALL, Match, Matcher, split_unit, unique_names
+from fadecast.tables.headers import ALL, Match, Matcher, listed, split_unit, unique_names
 from fadecast.tables.kinds import HOURS, RADIANT_POWER, RELATIVE_OUTPUT
 from fadecast.tables.layout import SUMMARY, Block
 
@@ -34,6 +35,29 @@ def lengthen(block: Block, matcher: Matcher) -> None:
         units = _unit_columns(block, {p: name for p, name in others.items() if not re.match(SUMMARY, name)})
         if len(units) >= 2 or ALL in matcher.named.values():
             _unpivot(block, matcher, units, "device_id")
+
+
+def check_devices(block: Block, matcher: Matcher) -> None:
+    """Refuse ids that are unique only within a group, such as sample 1 at each temperature: they would be merged."""
+    found = block.matches
+    if "device_id" in matcher.named or "time" in found or not found.keys() >= {"device_id", "hours"}:
+        return
+    key = [str(found[name].position) for name in ("device_id", "hours")]
+    rows = block.rows.filter(pl.col(key[0]) == pl.col(key[0]).drop_nulls().first())
+    if 4 * rows.n_unique(key) >= 3 * rows.height:
+        return
+    outputs = {found[name].position for name in OUTPUTS if name in found}
+    for position, name in enumerate(unique_names(block.header)):
+        if str(position) in rows.columns and position not in outputs and str(position) not in key:
+            group = rows[str(position)]
+            if 2 * group.n_unique() <= rows.height == rows.n_unique([*key, group.name]) and not group.has_nulls():
+                device = block.column_name("device_id")
+                raise block.grid.error(
+                    f"{quoted(rows[key[0]][0])} has the same hours under each {name!r}, as if it were several devices. "
+                    f"If it is, add --column device_id='{name}+{device}', and if not, --column device_id={device!r}",
+                    rows[ROW][0],
+                    device,
+                )
 
 
 def _is_one_history(block: Block) -> bool:
@@ -85,7 +109,7 @@ def _unpivot(block: Block, matcher: Matcher, columns: dict[int, str], label: str
     _append(block, output, pl.col("value"))
     block.matches[output] = block.matches[output]._replace(unit=matcher.fields[output].units.get(suffix))
     each = "device" if label == "device_id" else "reading time"
-    block.grid.report(None, None, f"read as {output}, with a column for each {each} ({len(columns)} in all)")
+    block.grid.report(None, None, f"read as {output}, with a column for each {each}: {listed(list(columns.values()))}")
 
 
 def _meaning(block: Block, matcher: Matcher, suffix: str) -> tuple[str, str]:

@@ -26,7 +26,7 @@ def readings(table, output="relative_output"):
         (BOM.replace("\nA1", "\n-,pcs,-\nA1"), [2]),
         (BOM.replace("\nB2", "\n\n,,\nB2"), []),
         (BOM.replace("\nB2", "\n# changed in rev B\nB2"), [3]),
-        (BOM.replace("\nB2", "\nMPN,Qty,Description\nB2"), []),
+        (BOM.replace("\nB2", "\nMPN,Qty,Description\nB2"), [3]),
         (BOM + "Total,10,\n", [4]),
         (BOM + "\nStatistics:\nComponent count:,10\n", [5]),
         (BOM + "\nPrinted on Monday\n", [5]),
@@ -92,6 +92,22 @@ def test_a_long_table_under_unknown_headers_is_not_taken_for_a_wide_one(read):
         read(text)
     table = read(text, columns={"device_id": "nr", "relative_output": "Leistung"})
     assert readings(table)[-1] == ("2", 9, 0.8)
+
+
+def test_readings_that_go_on_in_a_second_table_are_joined_and_a_second_run_is_not(read):
+    first = "Monday\nid,hours,output\na,0,1\n\n"
+    assert readings(read(first + "Tuesday\nid,hours,output\na,24,0.9\n")) == [("a", 0, 1), ("a", 24, 0.9)]
+    with pytest.raises(InputError, match="--table"):
+        read(first + "At 85 C\nid,hours,output\na,0,1\n")
+
+
+def test_samples_numbered_within_each_group_are_not_merged(read):
+    text = "Temp,Sample,hours,output\n55,1,0,1\n55,1,9,0.9\n85,1,0,1\n85,1,9,0.8\n"
+    with pytest.raises(InputError, match=r"--column device_id='Temp\+Sample'"):
+        read(text)
+    frame = read(text, columns={"device_id": "Temp+Sample"}).frame
+    assert frame.select("device_id", "temperature_c").unique(maintain_order=True).rows() == [("55/1", 55), ("85/1", 85)]
+    assert set(read(text, columns={"device_id": "Sample"}).frame["device_id"]) == {"1"}
 
 
 def test_a_file_of_one_device_lends_it_its_name(read):
