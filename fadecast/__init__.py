@@ -1,1 +1,57 @@
-"""Forecasts of LED light output, last-time-buy dates and obsolescence resolutions."""
+"""Forecasts of LED light output, last-time-buy dates and obsolescence resolutions.
+
+The functions take paths or data frames, and return polars frames. Each is imported when it is first used.
+"""
+
+import importlib
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from fadecast.api.light import forecast_light as forecast_light
+    from fadecast.api.light_evaluate import evaluate_light as evaluate_light
+    from fadecast.api.light_evaluate import project_tm21 as project_tm21
+    from fadecast.api.light_train import load_model as load_model
+    from fadecast.api.light_train import train_light as train_light
+    from fadecast.api.ltb import evaluate_ltb as evaluate_ltb
+    from fadecast.api.ltb import forecast_ltb as forecast_ltb
+    from fadecast.api.plan import plan_purchases as plan_purchases
+    from fadecast.api.resolution import evaluate_resolutions as evaluate_resolutions
+    from fadecast.api.resolution import recommend_resolutions as recommend_resolutions
+    from fadecast.errors import InputError as InputError
+    from fadecast.models.light.model import LightModel as LightModel
+    from fadecast.streams.light.policy import LightPolicy as LightPolicy
+    from fadecast.streams.ltb.policy import LtbPolicy as LtbPolicy
+    from fadecast.streams.supply.policy import PlanPolicy as PlanPolicy
+    from fadecast.tables.options import ReadOptions as ReadOptions
+    from fadecast.tables.reader import read_table as read_table
+    from fadecast.view.report import write_report as write_report
+else:
+    _MODULES = {
+        "forecast_light": "api.light",
+        "evaluate_light": "api.light_evaluate",
+        "project_tm21": "api.light_evaluate",
+        "load_model": "api.light_train",
+        "train_light": "api.light_train",
+        "evaluate_ltb": "api.ltb",
+        "forecast_ltb": "api.ltb",
+        "plan_purchases": "api.plan",
+        "evaluate_resolutions": "api.resolution",
+        "recommend_resolutions": "api.resolution",
+        "InputError": "errors",
+        "LightModel": "models.light.model",
+        "LightPolicy": "streams.light.policy",
+        "LtbPolicy": "streams.ltb.policy",
+        "PlanPolicy": "streams.supply.policy",
+        "ReadOptions": "tables.options",
+        "read_table": "tables.reader",
+        "write_report": "view.report",
+    }
+    __all__ = list(_MODULES)
+
+    def __getattr__(name: str) -> object:
+        if name not in _MODULES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return __all__

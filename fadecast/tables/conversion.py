@@ -102,25 +102,23 @@ class Conversion:
             # Beside a digit, case can be meaning: 10 mW is not 10 MW.
             return cells if cells.str.contains("[0-9]").any() else self._spelled_alike(cells, column)
         values, faults = labels.to_plain_numbers(cells, self._decimal(cells), not self.grid.separator)
-        self._report_first(cells, column, faults)
+        self._note_first(cells, column, faults)
         return values
 
     def _spelled_alike(self, cells: pl.Series, column: str) -> pl.Series:
         usual = labels.respellings(cells)
-        self._report_first(cells, column, {cell: f"{quoted(cell)} is taken as {quoted(usual[cell])}" for cell in usual})
+        self._note_first(cells, column, {cell: f"{quoted(cell)} is taken as {quoted(usual[cell])}" for cell in usual})
         return cells.replace(usual) if usual else cells
 
     def _point_out_twins(self, ids: pl.Series, column: str) -> None:
         twins = labels.respellings(ids)
-        self._report_first(
-            ids, column, {one: f"{quoted(one)} is kept apart from {quoted(twins[one])}" for one in twins}
-        )
+        self._note_first(ids, column, {one: f"{quoted(one)} is kept apart from {quoted(twins[one])}" for one in twins})
 
-    def _report_first(self, cells: pl.Series, column: str, reasons: dict[str, str]) -> None:
-        """Report the first cell that holds each of these texts."""
+    def _note_first(self, cells: pl.Series, column: str, reasons: dict[str, str]) -> None:
+        """Point out the first cell that holds each of these texts."""
         if reasons:
             for position in (cells.is_in(list(reasons)) & cells.is_first_distinct()).arg_true():
-                self.grid.report(self.block.rows[ROW][position], column, reasons[cells[position]])
+                self.grid.note(self.block.rows[ROW][position], column, reasons[cells[position]])
 
     def _decimal(self, cells: pl.Series) -> str | None:
         """What the user says, else what the column proves, else the file, else what goes with its separator."""

@@ -39,9 +39,14 @@ class Grid:
     separator: str | None = None
     sheet: str | None = None
     problems: list[Problem] = field(default_factory=list)
+    notes: list[Problem] = field(default_factory=list)
 
     def report(self, row: int | None, column: str | None, reason: str, dropped: bool = False) -> None:
         self.problems.append(Problem(row, column, reason, dropped, self.sheet))
+
+    def note(self, row: int | None, column: str | None, remark: str) -> None:
+        """Say how something was read. It was used, so it is no problem."""
+        self.notes.append(Problem(row, column, remark, sheet=self.sheet))
 
     def error(self, reason: str, row: int | None = None, column: str | None = None) -> InputError:
         return InputError(Problem(row, column, reason, sheet=self.sheet).describe(self.name))

@@ -75,7 +75,7 @@ def read_table(source: Source, kind: str, options: ReadOptions | None = None) ->
         grids[0].report(None, None, "there are no rows under the header")
     problems = [problem for grid in grids for problem in sorted(grid.problems, key=lambda problem: problem.row or 0)]
     table = Table(grids[0].name, kind, frame, frozenset(name for block in blocks for name in block.matches), problems)
-    _log(table, blocks[0], options)
+    _log(table, blocks[0], [note for grid in grids for note in grid.notes], options)
     return table
 
 
@@ -165,7 +165,7 @@ def _keys(block: Block, *names: str) -> set[tuple[str, ...]]:
     return set(pl.DataFrame(columns).drop_nulls().iter_rows())
 
 
-def _log(table: Table, block: Block, options: ReadOptions) -> None:
+def _log(table: Table, block: Block, notes: list[Problem], options: ReadOptions) -> None:
     guessed = [
         f"{block.column_name(name)!r} as {name}"
         for name in block.matches
@@ -175,7 +175,7 @@ def _log(table: Table, block: Block, options: ReadOptions) -> None:
         log.info("%s: read %s", table.name, ", ".join(guessed))
     # Problems that differ only in their row and their value take one line.
     alike: dict[object, list[Problem]] = {}
-    for n, problem in enumerate(table.problems):
+    for n, problem in enumerate(table.problems + notes):
         cause = n if options.all_problems else (problem.column, _PARTICULARS.sub("", problem.reason))
         alike.setdefault(cause, []).append(problem)
     for first, *rest in alike.values():

@@ -109,7 +109,7 @@ def _unpivot(block: Block, matcher: Matcher, columns: dict[int, str], label: str
     _append(block, output, pl.col("value"))
     block.matches[output] = block.matches[output]._replace(unit=matcher.fields[output].units.get(suffix))
     each = "device" if label == "device_id" else "reading time"
-    block.grid.report(None, None, f"read as {output}, with a column for each {each}: {listed(list(columns.values()))}")
+    block.grid.note(None, None, f"read as {output}, with a column for each {each}: {listed(list(columns.values()))}")
 
 
 def _meaning(block: Block, matcher: Matcher, suffix: str) -> tuple[str, str]:

@@ -101,13 +101,13 @@ def test_an_unreadable_end_date_does_not_pass_for_an_active_part(read):
     assert [problem.row for problem in table.problems] == [4]
 
 
-def test_a_repeated_part_keeps_its_last_row_and_its_latest_introduction(read):
+def test_a_repeated_part_keeps_its_last_row_and_its_latest_introduction(read, caplog):
     table = read("mpn,introduced,status\nA,2012-01-01,Active\na,2000-01-01,\nA,2011-01-01,NRND\n", "parts")
     assert table.frame.select("part_number", "introduced", "status").rows() == [
         ("a", date(2000, 1, 1), None), ("A", date(2012, 1, 1), "NRND"),
     ]  # fmt: skip
     assert "'A' is taken from row 4" in table.problems[0].reason
-    assert "'a' is kept apart from 'A'" in table.problems[1].reason
+    assert "'a' is kept apart from 'A'" in caplog.text
 
 
 def test_a_bom_keeps_every_row_with_the_reason(read):
@@ -124,6 +124,11 @@ def test_features_and_labels_have_one_spelling(read):
         ("Intel", "2", "0402", "10 mW", "Auto"), ("Intel", "4", "0603", "10 MW", "Auto"),
         ("Intel", None, None, None, "Auto"),
     ]  # fmt: skip
+
+
+def test_a_respelled_label_is_noted_but_is_no_problem(read, caplog):
+    assert read("mpn,mfr\nA,Molex\nB,MOLEX\n", "bom").problems == []
+    assert "row 3, column 'mfr': 'MOLEX' is taken as 'Molex'" in caplog.text
 
 
 def test_readings_become_messages_oldest_first_without_their_empty_cells(read):
