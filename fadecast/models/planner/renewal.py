@@ -40,33 +40,35 @@ class Lives:
 
 
 def read_lives(cohorts: Cohorts, hours_per_day: float) -> Lives:
-    """At least one cohort must have a forecast. Those with none borrow the life of the rest."""
+    """At least one cohort must have a forecast. `hours_per_day` is for the devices whose duty cycle is not known."""
     devices = cohorts[:, wear.DEVICES].astype(float)
     means = cohorts / devices[:, None]
-    age, known = means[:, wear.AGE], wear.has_forecast(cohorts)
-    life = np.maximum(age + means[:, wear.REMAINING], 1.0)
-    below, above = (means[:, side] / wear.UNIT / P90 for side in (wear.BELOW, wear.ABOVE))
+    age, remaining, known = means[:, wear.AGE], means[:, wear.REMAINING], wear.has_forecast(cohorts)
+    below = means[:, wear.BELOW] / wear.UNIT / P90
+    # A young device's forecast may allow that it never wears out. A purchase must not count on that.
+    above = np.minimum(means[:, wear.ABOVE] / wear.UNIT / P90, below)
 
     # A device that died young says little about the life of its spare.
-    worn_out = known & (cohorts[:, wear.REMAINING] == 0)
-    working = known & ~worn_out
-    floor = _weighted_quantile(life[working], devices[working], 0.1) / 2 if working.any() else 0.0
-    spare_life = np.maximum(life, np.where(worn_out, max(floor, wear.SHORTEST_HOURS), wear.SHORTEST_HOURS))
+    working = known & (remaining > 0)
+    floor = _weighted_quantile((age + remaining)[working], devices[working], 0.1) / 2 if working.any() else 0.0
+    logs = np.log(np.maximum(age + remaining, np.maximum(np.where(working, 0, floor), wear.SHORTEST_HOURS)))
 
-    logs = np.log(spare_life[known])
-    centre = np.average(logs, weights=devices[known])
-    spread = np.average((logs - centre) ** 2 + below[known] * above[known], weights=devices[known]) ** 0.5
-    borrowed = np.maximum(np.exp(centre), age * (1 + spread / 2))
-    timed = wear.has_duty_cycle(cohorts)
+    # Devices near their end tell the part's life best, so vaguer forecasts are drawn toward theirs.
+    trust = known * devices / (below**2 + SPARE_SCATTER**2 / 2)
+    centre = np.average(logs, weights=trust)
+    between = np.average((logs - centre) ** 2, weights=trust) + SPARE_SCATTER**2 / 4
+    pooled = np.exp(logs + (centre - logs) * np.where(known, below**2 / (below**2 + between), 1))
+    spread = np.sqrt(between + np.average(below**2, weights=known * devices))
+    least_life = np.where(known, age + remaining / 2, age * (1 + spread / 2))
     return Lives(
         devices=devices,
         age_hours=age,
-        life_hours=np.where(known, life, borrowed),
+        life_hours=np.where(known & ~working, age, np.maximum(pooled, least_life)),
         below=np.where(known, below, spread),
         above=np.where(known, above, spread),
-        hours_per_day=np.where(timed, 24 * means[:, wear.DUTY] / wear.UNIT, hours_per_day),
+        hours_per_day=np.where(wear.has_duty_cycle(cohorts), 24 * means[:, wear.DUTY] / wear.UNIT, hours_per_day),
         unseen_hours=means[:, wear.UNSEEN],
-        spare_life_hours=np.where(known, spare_life, borrowed),
+        spare_life_hours=pooled,
     )
 
 

@@ -22,6 +22,7 @@ PHASE_BINS = 9  # eighths of the life still ahead, then the bin of devices with 
 DUTY_BINS = 7  # a factor of 2 apart, then the bin of devices whose duty cycle is not known
 CELLS = LIFE_BINS * PHASE_BINS * DUTY_BINS
 WIDEST_SPREAD = 3.0
+_NONE = np.zeros((0, WIDTH), np.int64)
 
 
 def summarise_wear(
@@ -56,7 +57,7 @@ def summarise_wear(
 
 def add_wear(summaries: Iterable[ArrayLike]) -> Cohorts:
     """The summary of all the devices in several summaries."""
-    rows = np.concatenate([np.asarray(summary, np.int64).reshape(-1, WIDTH) for summary in (*summaries, [])])
+    rows = np.concatenate([np.asarray(summary, np.int64).reshape(-1, WIDTH) for summary in summaries] or [_NONE])
     return _pool(rows[:, CELL], list(rows[:, DEVICES:].T))
 
 

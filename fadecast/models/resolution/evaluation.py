@@ -28,7 +28,7 @@ def cross_validate(
     """Each case's probabilities, and whether it was unfamiliar, from a model that saw no case of its group."""
     probabilities, unfamiliar = np.zeros((len(rows), len(RESOLUTIONS))), np.zeros(len(rows), bool)
     for held in group_folds(np.array(groups), FOLDS, seed):
-        kept = np.flatnonzero(~held)
+        kept = np.flatnonzero(~held).tolist()
         known = [resolutions[case] for case in kept]
         counts = Counter(known)
         probabilities[held] = [counts[name] / len(known) for name in RESOLUTIONS]
@@ -38,7 +38,7 @@ def cross_validate(
             [rows[case] for case in kept], known, [groups[case] for case in kept], CLASSIFIERS[method]()
         )
         if model.columns:
-            opinions = model.opinions([rows[case] for case in np.flatnonzero(held)])
+            opinions = model.opinions([rows[case] for case in np.flatnonzero(held).tolist()])
             probabilities[held] = [opinion.probabilities for opinion in opinions]
             unfamiliar[held] = [opinion.unfamiliar for opinion in opinions]
     return probabilities, unfamiliar

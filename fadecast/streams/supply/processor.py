@@ -113,10 +113,8 @@ class SupplyProcessor(Processor):
 
     def checkpoint(self) -> Iterable[tuple[str, bytes | None]]:
         unsaved, self._unsaved = self._unsaved, {}
-        pieces = [
-            (name, value and value.model_dump_json(exclude_defaults=True).encode()) for name, value in unsaved.items()
-        ]
-        return [*self.catalog.checkpoint(), *pieces]  # type: ignore[list-item]
+        pieces = [(name, None if value is None else _stored(value)) for name, value in unsaved.items()]
+        return [*self.catalog.checkpoint(), *pieces]
 
     def restore(self, name: str, value: bytes | None) -> None:
         kind, _, key = name.partition("/")
@@ -168,7 +166,7 @@ class SupplyProcessor(Processor):
 
     def _publish_plan(self, part: str, today: date, outputs: Outputs) -> None:
         plan = self._plan(KeptCase(case_id=part, part_number=part), today) if self.ledger.is_planned(part) else None
-        value = plan and encode(plan, part)
+        value = encode(plan, part) if plan else None
         last = self._plans.get(part) or PlanRecord()
         record = last.model_copy(update={"id": plan and plan.id, "short": plan is not None and plan.status == "short"})
         follow_shortfall(record, part, plan, today, self._now, outputs)
@@ -207,6 +205,10 @@ class SupplyProcessor(Processor):
             return None
         due = self.catalog.at_risk(part) or (part in self._plans and self._plans[part].short)
         return KeptCase(case_id=key, part_number=part) if due else None
+
+
+def _stored(value: BaseModel) -> bytes:
+    return value.model_dump_json(exclude_defaults=True).encode()
 
 
 def _keep(records: dict[str, T], key: str, record: T | None) -> T | None:
