@@ -22,11 +22,17 @@ PHASE_BINS = 9  # eighths of the life still ahead, then the bin of devices with 
 DUTY_BINS = 7  # a factor of 2 apart, then the bin of devices whose duty cycle is not known
 CELLS = LIFE_BINS * PHASE_BINS * DUTY_BINS
 WIDEST_SPREAD = 3.0
+FORMER_SPREAD = 0.13  # the ln(P50/P10) of a forecast that counts as much as the life of the previous device
+FORMER_REACH = 3.0  # the factor by which that life may differ from the forecast: any more was not wear
 _NONE = np.zeros((0, WIDTH), np.int64)
 
 
 def summarise_wear(
-    age_hours: ArrayLike, remaining_hours: ArrayLike, duty_cycle: ArrayLike, unseen_hours: ArrayLike = 0.0
+    age_hours: ArrayLike,
+    remaining_hours: ArrayLike,
+    duty_cycle: ArrayLike,
+    unseen_hours: ArrayLike = 0.0,
+    former_life_hours: ArrayLike = np.nan,
 ) -> Cohorts:
     """Pool the devices of one part.
 
@@ -34,11 +40,13 @@ def summarise_wear(
     remaining_hours (n, 3): P10, P50 and P90. Zero is worn out, infinity is beyond any horizon, NaN is no forecast.
     duty_cycle (n,): operating hours per clock hour, or NaN.
     unseen_hours (n,): clock hours since the device's last reading, or NaN.
+    former_life_hours (n,): how long the previous device in its socket lasted, if that one wore out; else NaN.
     """
     age = np.clip(np.nan_to_num(np.asarray(age_hours, float)), 0, LONGEST_HOURS)
     remaining = np.asarray(remaining_hours, float).reshape(-1, 3)
     forecast = ~np.isnan(remaining[:, 1])
-    low, median, high = np.clip(np.nan_to_num(remaining, nan=np.inf), 0, LONGEST_HOURS).T * forecast
+    quantiles = np.clip(np.nan_to_num(remaining, nan=np.inf), 0, LONGEST_HOURS).T * forecast
+    low, median, high = _toward_former_life(age, quantiles, np.asarray(former_life_hours, float))
     duty = np.broadcast_to(np.asarray(duty_cycle, float), age.shape)
     timed = ~np.isnan(duty)
     duty = np.clip(np.where(timed, duty, 1.0), 1 / UNIT, 1)
@@ -75,6 +83,15 @@ def has_forecast(cohorts: Cohorts) -> NDArray[np.bool_]:
 
 def has_duty_cycle(cohorts: Cohorts) -> NDArray[np.bool_]:
     return cohorts[:, CELL] % DUTY_BINS < DUTY_BINS - 1
+
+
+def _toward_former_life(age: NDArray, remaining: NDArray, former_life: NDArray) -> NDArray:
+    """A life that was measured to its end outweighs a vague forecast. `remaining` has shape (3, devices)."""
+    lives = np.maximum(age + remaining, 1)
+    vagueness = np.log(lives[1] / lives[0]) ** 2
+    former = np.clip(former_life, lives[1] / FORMER_REACH, lives[1] * FORMER_REACH)
+    drawn = lives * (former / lives) ** (vagueness / (vagueness + FORMER_SPREAD**2)) - age
+    return np.where((former_life > 0) & (remaining[1] > 0), np.clip(drawn, remaining / 4, LONGEST_HOURS), remaining)
 
 
 def _pool(cell: NDArray[np.int64], columns: Sequence[NDArray]) -> Cohorts:
