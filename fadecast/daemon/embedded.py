@@ -62,7 +62,7 @@ class Embedded:
 @contextlib.asynccontextmanager
 async def open_embedded(settings: Settings) -> AsyncIterator[Embedded]:
     cluster = Producer({"test.mock.num.brokers": 1, "log_level": 0})  # the broker lives as long as this client
-    own = KafkaOptions(prefix=settings.prefix, tick_seconds=2)
+    own = KafkaOptions(prefix=settings.prefix, tick_seconds=2, fetch_wait_ms=50)  # it never answers a fetch early
     made = {kind: cluster.list_topics(own.topic(kind), timeout=30) for kind in TOPICS}  # asking creates a topic
     [broker] = made["readings"].brokers.values()
     # None of the user's own connection settings may reach it, and none of its alerts their Alertmanager.
@@ -76,7 +76,7 @@ async def open_embedded(settings: Settings) -> AsyncIterator[Embedded]:
     async with (
         open_daemon(settings, layout) as daemon,
         open_producer(settings) as producer,
-        open_consumer(settings, fetch_max_wait_ms=50) as consumer,
+        open_consumer(settings) as consumer,
     ):
         consumer.assign(watched)
         for where in watched:

@@ -117,6 +117,7 @@ async def open_admin(options: KafkaOptions) -> AsyncIterator[AIOKafkaAdminClient
 async def open_consumer(options: KafkaOptions, **settings: Any) -> AsyncIterator[AIOKafkaConsumer]:
     """A read-committed consumer that never commits or resets an offset by itself."""
     defaults = {"auto_offset_reset": "none", "consumer_timeout_ms": 5000, "isolation_level": "read_committed"}
+    defaults["fetch_max_wait_ms"] = options.fetch_wait_ms
     consumer = AIOKafkaConsumer(enable_auto_commit=False, **_connection(options), **defaults | settings)
     try:
         async with asyncio.timeout(DEADLINE_SECONDS):

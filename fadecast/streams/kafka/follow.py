@@ -26,7 +26,7 @@ async def follow_records(
         raise BrokerError(f"there is no topic {missing[0]} at {options.broker}: `fadecast run` creates it")
     partitions = [TopicPartition(options.topic(kind), number) for kind in kinds for number in range(counts[kind])]
     with explained(options):
-        async with open_consumer(options, auto_offset_reset="earliest", fetch_max_wait_ms=5000) as consumer:
+        async with open_consumer(options, auto_offset_reset="earliest") as consumer:
             consumer.assign(partitions)
             consumer.pause(*partitions)
             ends = await consumer.end_offsets(partitions)

@@ -65,5 +65,5 @@ class Intake:
 async def open_intake(
     options: KafkaOptions, kinds: tuple[str, ...], partition: int, offsets: dict[str, int]
 ) -> AsyncIterator[Intake]:
-    async with open_consumer(options, fetch_max_wait_ms=5000, max_partition_fetch_bytes=750_000) as consumer:
+    async with open_consumer(options, max_partition_fetch_bytes=750_000) as consumer:
         yield Intake(consumer, {kind: TopicPartition(options.topic(kind), partition) for kind in kinds}, offsets)

@@ -23,6 +23,7 @@ class KafkaOptions(BaseModel):
     sasl_password: SecretStr | None = None
 
     session_seconds: float = Field(30, gt=0, description="A worker silent for this long loses its partitions")
+    fetch_wait_ms: int = Field(5000, ge=1, le=20_000, description="How long the broker may hold a fetch with no data")
     checkpoint_seconds: float = Field(300, gt=0, description="The oldest that a changed partition's checkpoint gets")
     tick_seconds: float = Field(60, ge=0, description="Between clock ticks; 0 takes ticks from the input topics alone")
 

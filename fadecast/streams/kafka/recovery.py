@@ -48,7 +48,7 @@ async def recover(machine: Machine, options: KafkaOptions, partition: int, state
             end = position.offsets.setdefault(kind, start)
             if end > cursor.end:
                 raise BrokerError(
-                    f"{options.topic(kind)} partition {partition} ends at offset {cursor.end}, but {end} were processed: "
+                    f"{options.topic(kind)} partition {partition} ends at {cursor.end}, but {end} offsets were read: "
                     "the topic was deleted or cut short, so start again under a new prefix"
                 )
             if (gone := min(cursor.first, end) - start) > 0:
