@@ -1,5 +1,6 @@
 """Words that mean the same however they are typed."""
 
+import re
 import unicodedata
 from functools import lru_cache
 
@@ -21,6 +22,13 @@ def is_missing(text: str) -> bool:
 def fold(text: str) -> str:
     """The letters and digits of a name, in lower case and without accents: "Last-Time Buy" is "lasttimebuy"."""
     return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", text).casefold().translate(_SIGNS)))
+
+
+@lru_cache(maxsize=4096)
+def snake(name: str) -> str:
+    """One readable spelling for a field's name: "Stock Years" and "STOCK-YEARS" are "stock_years"."""
+    words = re.split(r"[\s_-]+", unicodedata.normalize("NFKC", name).lower())
+    return "_".join(word for word in words if word) or name
 
 
 def quoted(value: object) -> str:

@@ -178,6 +178,9 @@ class Conversion:
                 self.block.rows[ROW][first],
                 self._column(field.name, first),
             )
+        if positions and self.kind.name == "supply":  # money is spent on these, and an empty cell clears a figure
+            row, column = self.block.rows[ROW][positions[0]], self._column(field.name, 0)
+            raise self.grid.error(f"{faults[cells[positions[0]]]}. Correct the cell, or empty it", row, column)
         vital = field.name in (*self.kind.required, self.kind.key, *self.kind.vital)
         for position in positions:
             column, reason = self._column(field.name, position), faults[cells[position]]

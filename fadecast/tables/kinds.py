@@ -177,7 +177,7 @@ BOM = Kind(
         *SUPPLY_FIELDS,
     ),
     required=("part_number",),
-    vital=("quantity",),
+    vital=("quantity", *(field.name for field in SUPPLY_FIELDS)),
 )
 
 KINDS = {kind.name: kind for kind in (READINGS, POINTS, PARTS, CASES, SUPPLY, BOM)}

@@ -19,7 +19,7 @@ def read_records(name: str, text: str) -> Grid:
 
     def parsed(line: str) -> Any:
         try:
-            return from_json(line)
+            return from_json(line.removesuffix(","))
         except ValueError:
             return line.strip()
 

@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import zipfile
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,7 @@ from fadecast.tables.options import ReadOptions, Source
 from fadecast.tables.records import as_cell, read_records
 
 _ZIP, _OLD_EXCEL, _PARQUET = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1"
+_JSON = r'((#|//|```).*\n|\s)*(\[\s*)?\{\s*"'
 
 
 def read_grids(source: Source, matcher: Matcher, options: ReadOptions) -> list[Grid]:
@@ -33,7 +35,7 @@ def read_grids(source: Source, matcher: Matcher, options: ReadOptions) -> list[G
     text = _decode(name, data, options.encoding)
     if not text or text.isspace():
         raise InputError(f"{name} is empty")
-    if "".join(text[:1000].split()).startswith(('{"', '[{"')):
+    if re.match(_JSON, text[:10_000]):
         return [read_records(name, text)]
     return [read_delimited(name, text, matcher)]
 

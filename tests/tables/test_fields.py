@@ -52,6 +52,7 @@ def test_the_user_can_name_unname_and_rename_columns(read):
         ('mpn,price\nA,3.125\nB,"12,5"\n', "supply", {}, "row 2.*--decimal"),
         ("id,hours,output,time\na,0,1,1/2/24 10:00\n", "readings", {}, "row 2, column 'time'.*--date-order"),
         ("mpn,Discontinued\nA,yes\nB,no\nC,no\n", "parts", {}, "'yes' is not a date.*--column ltb_date="),
+        ("mpn,stock\nA,3\nB,lots\n", "supply", {}, "row 3, column 'stock': 'lots' is not a number. Correct"),
         ("id,hours,output\na,,1\n", "readings", {}, "no hours, and no other row"),
         ("id,hours,output\na,0,1\n", "readings", {"columns": {"houres": "x"}}, "no field 'houres'"),
     ],

@@ -69,6 +69,7 @@ SAVED = {
     "workbook": workbook(Notes=[["Ageing test"]], Data=[["Run 4"], [], HEADER, *ROWS]),
     "JSON Lines": FRAME.write_ndjson(),
     "JSON keys in two cases": FRAME.write_ndjson().replace("hours", "Hours", 1),
+    "JSON Lines, edited": "# exported\n" + FRAME.write_ndjson().replace("\n", ",\n"),
     "Telegraf": json.dumps({"metrics": [{"name": "led", "fields": row} for row in FRAME.to_dicts()]}, default=str),
     "JSON array": json.dumps(FRAME.to_dicts(), default=str, indent=2),
     "Parquet": parquet(FRAME),

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from fadecast.errors import InputError
 from fadecast.spelling.dates import parse_date, parse_time
 from fadecast.spelling.numbers import AmbiguousError, parse_number
+from fadecast.spelling.text import snake
 
 DATES = {
     "2017-07-14": ["07/14/2017", "14/07/2017", "14.7.17", "2017/7/14", "20170714", "14-Jul-17", "July 14th, 2017",
@@ -99,6 +100,10 @@ def test_any_text_is_read_or_refused_by_name(parse, text):
         assert isinstance(parse(text), float | date | None)
     except InputError as error:
         assert len(str(error)) < 500
+
+
+def test_a_fields_name_has_one_spelling():
+    assert {snake(name) for name in ["Stock Years", "STOCK-YEARS", " stock__years", "stock_years"]} == {"stock_years"}
 
 
 def test_spelling_and_the_package_import_nothing_heavy():
