@@ -6,15 +6,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 import polars as pl
-from pydantic import TypeAdapter, ValidationError
 
-from fadecast.api.light_run import Fleet, History, Progress, batches
+from fadecast.api.light_readings import Progress, batches, in_engine_units, within_limits
+from fadecast.api.light_run import Fleet, History
 from fadecast.errors import InputError
 from fadecast.models.light.model import LightModel
 from fadecast.spelling.dates import parse_date
+from fadecast.streams.light.decoding import Decoder
 from fadecast.streams.light.demand import WearLedger
 from fadecast.streams.light.engine import Engine
-from fadecast.streams.light.messages import Celsius, Hours, Milliamperes
 from fadecast.streams.light.policy import LightPolicy
 from fadecast.streams.processor import Outputs
 from fadecast.tables import ReadOptions, Source, Table, read_table
@@ -72,7 +72,7 @@ def examine(
     table = read_table(readings, "readings", options)
     if day and not table.frame["time"].count():
         raise InputError(f"{table.name} has no times, and dates need them. Go by remaining_hours_p10, or add a time")
-    points = None if at is None else _checked(read_table(at, "points", options))
+    points = None if at is None else _checked(read_table(at, "points", options), engine.policy)
     if engine.models[0].generic:
         log.info("The built-in model is generic. `fadecast light train` makes one for your LEDs")
 
@@ -128,16 +128,16 @@ def _engine(model: ModelSource, policy: LightPolicy | None) -> Engine:
     return Engine(policy, model)
 
 
-def _checked(points: Table) -> pl.DataFrame:
-    for name, kind in (("hours", Hours), ("temperature_c", Celsius), ("current_ma", Milliamperes)):
-        column = points.frame[name]
-        for place in {column.arg_min(), column.arg_max()} if column.count() else ():
-            try:
-                TypeAdapter(kind).validate_python(column[place or 0])
-            except ValidationError as error:
-                row = points.frame["_row"][place or 0]
-                raise InputError(f"{points.name}, row {row}: {name}: {error.errors()[0]['msg']}") from None
-    return points.frame
+def _checked(points: Table, policy: LightPolicy) -> pl.DataFrame:
+    decoder = Decoder(policy)
+    frame = points.frame.select("device_id", "hours", "temperature_c", "current_ma", "_row")
+    converted = in_engine_units(frame, decoder)
+    for row in frame.filter(~within_limits(converted)).iter_rows(named=True):
+        try:
+            decoder.check(row | {"event": "off"})  # which stands in for the output that a reading would have
+        except InputError as error:
+            raise InputError(f"{points.name}, row {row['_row']}: {error}") from None
+    return converted
 
 
 def _at_site(latest: pl.DataFrame, site: str) -> pl.DataFrame:

@@ -1,29 +1,20 @@
 """Run a file of readings through the daemon's engine, and keep what the commands ask about afterwards."""
 
-import logging
-from collections import defaultdict
-from collections.abc import Callable, Iterator
-from itertools import repeat
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from fadecast.errors import InputError
+from fadecast.api.light_readings import Progress, batches
 from fadecast.models.light import asm, wear
 from fadecast.streams.light import outlook
-from fadecast.streams.light.decoding import Decoder, as_records
 from fadecast.streams.light.engine import CHUNK, Batch, Engine
 from fadecast.streams.light.layout import ROW, Array, numbers
 from fadecast.streams.light.messages import Point
-from fadecast.streams.light.ordering import in_order
 from fadecast.streams.light.table import WEIGHTS
 from fadecast.streams.processor import Outputs
 from fadecast.tables import Table
 
-log = logging.getLogger(__name__)
-
-Progress = Callable[[int, int], None]
 _QUANTILES = ("p10", "p50", "p90")
 _TIME = pl.Datetime("ms", "UTC")
 FORECAST_SCHEMA: dict[str, Any] = {
@@ -52,42 +43,6 @@ _HISTORY = [
     "own_current",
     "stepped",
 ]
-_UNUSED = {
-    "conflicting": "differ from an earlier reading at the same hours, which stands",
-    "stale": "are older than their device's recent history, and were left out",
-    "held": "have hours or a zero output that count only if the next reading confirms them",
-}
-
-
-def batches(table: Table, engine: Engine, outputs: Outputs, progress: Progress | None = None) -> Iterator[Batch]:
-    """Check a table's readings and place them in their devices' histories. Rows that cannot be used are logged."""
-    frame = in_order(table.frame).with_columns(pl.col("time").dt.epoch("ms").cast(pl.Float64))
-    frame = frame.select(column.name for column in frame if column.count())
-    decoder, refused = Decoder(engine.policy), defaultdict(list)
-    for first in range(0, len(frame), CHUNK):
-        checked = []
-        for row in frame.slice(first, CHUNK).to_dicts():
-            try:
-                checked.append(decoder.check(row))
-            except InputError as error:
-                refused[str(error)].append(row["_row"])
-        batch = engine.place(as_records(checked, repeat(0), engine.table), outputs)
-        if len(batch.rows):
-            yield batch
-        if progress:
-            progress(min(first + CHUNK, len(frame)), len(frame))
-
-    faults = sorted(refused.items(), key=lambda fault: -len(fault[1]))
-    if faults and 2 * sum(map(len, refused.values())) > len(frame):
-        raise InputError(f"{table.name}: most readings cannot be used. Row {faults[0][1][0]}: {faults[0][0]}")
-    for reason, rows in faults:
-        more = f" (and {len(rows) - 1:,} more like it)" if len(rows) > 1 else ""
-        log.warning("%s, row %s left out: %s%s", table.name, rows[0], reason, more)
-    for outcome, meaning in _UNUSED.items():
-        if count := outputs.counts["readings", outcome]:
-            log.warning("%s: %s of the readings %s", table.name, f"{count:,}", meaning)
-    if not outputs.counts["readings", "applied"]:
-        raise InputError(f"{table.name} has no reading of a device that is switched on")
 
 
 class History:

@@ -37,7 +37,8 @@ def test_a_file_gives_the_forecasts_and_the_demand_of_the_stream():
 @pytest.mark.parametrize("dropped", [[], ["time"]])
 def test_the_order_of_a_files_rows_does_not_matter(dropped):
     rows = frame(FLEET).drop(dropped)
-    for other in (rows.reverse(), rows.sample(fraction=1, shuffle=True, seed=1), rows.sort(pl.col("hours").cast(str))):
+    orders = [rows.reverse(), rows.sort(pl.col("hours").cast(str)), rows.sort(pl.col("hours") < 2000, "hours")]
+    for other in orders + [rows.sample(fraction=1, shuffle=True, seed=seed) for seed in range(5)]:
         assert forecast_light(other).equals(forecast_light(rows))
 
 

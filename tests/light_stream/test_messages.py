@@ -155,7 +155,6 @@ def test_a_new_model_takes_over_its_part_and_keeps_the_history(other_model, coun
     stream, throughout = Stream(readings[:-1] + wearing(3, device_id="e", part_number="Q")), Stream()
     for each in (stream, throughout):
         each.configure("model/P", other_model.to_json())
-    assert stream.processor.size() == 0
     stream.restart()
     stream.send(wearing(1, first=3, device_id="e"))
     assert stream.last["model_version"].startswith("generic-")

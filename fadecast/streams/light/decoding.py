@@ -23,7 +23,7 @@ from fadecast.streams.processor import Record, Rejection
 _VALIDATOR = TypeAdapter(Reading).validator
 _NAMES = ("device_id", "part_number", "site")
 _FIELDS = tuple(Reading.__annotations__)
-_UNITS: dict[str, Callable[[float], float]] = {
+_UNITS: dict[str, Callable[[Any], Any]] = {
     "percent": lambda value: value / 100,
     "kelvin": lambda value: value - 273.15,
     "fahrenheit": lambda value: (value - 32) / 1.8,
@@ -33,7 +33,7 @@ _HINTS = (
     ("relative_output", 2, 200, 'percent? Set light.output_unit = "percent"'),
     ("temperature_c", 200, 475, 'kelvin? Set light.temperature_unit = "kelvin"'),
 )
-_LAST_MS = 253_402_300_800_000  # the year 10000
+LAST_MS = 253_402_300_800_000  # the year 10000
 
 # A reading whose `time`, if any, is in milliseconds since 1970.
 Checked = dict[str, Any]
@@ -43,7 +43,7 @@ class Decoder:
     def __init__(self, policy: LightPolicy) -> None:
         self._paths = {str(field): path for field, path in policy.fields.items()}
         units = {"relative_output": policy.output_unit, "temperature_c": policy.temperature_unit}
-        self._conversions = {field: _UNITS[unit] for field, unit in units.items() if unit in _UNITS}
+        self.conversions = {field: _UNITS[unit] for field, unit in units.items() if unit in _UNITS}
 
     def decode(self, records: Sequence[Record], rejections: list[Rejection]) -> tuple[list[Checked], list[int]]:
         """The readings in the records, and each one's record timestamp.
@@ -51,7 +51,7 @@ class Decoder:
         The good readings of a batched message count even if it is rejected for others.
         """
         readings, received = [], []
-        plain, validate = not (self._paths or self._conversions), _VALIDATOR.validate_json
+        plain, validate = not (self._paths or self.conversions), _VALIDATOR.validate_json
         for record in records:
             value = record.value
             if plain and value and value.rfind(b"{") == 0 and 91 not in value and len(value) <= limits.MESSAGE_BYTES:
@@ -80,13 +80,13 @@ class Decoder:
 
     def check(self, item: dict[str, Any]) -> Checked:
         """Validate one reading, whose numbers may be text and whose names may be numbers. Raises InputError."""
-        if not self._conversions:
+        if not self.conversions:
             try:
                 return _complete(_VALIDATOR.validate_python(item))
             except ValidationError:
                 pass
         fields = {field: _loosened(field, item[field]) for field in _FIELDS if field in item}
-        for field, convert in self._conversions.items():
+        for field, convert in self.conversions.items():
             if type(fields.get(field)) in (int, float) and abs(fields[field]) < 1e300:
                 fields[field] = convert(fields[field])
         try:
@@ -150,7 +150,7 @@ def _milliseconds(time: str | float) -> float | None:
     if moment is None:
         return None
     milliseconds = round(moment.timestamp() * 1000)
-    return milliseconds if 0 < milliseconds < _LAST_MS else None  # a clock that was never set says 1970
+    return milliseconds if 0 < milliseconds < LAST_MS else None  # a clock that was never set says 1970
 
 
 def _parsed(time: str | float) -> datetime | None:

@@ -7,7 +7,19 @@ from itertools import pairwise
 import numpy as np
 from pydantic_core import to_json
 
-from fadecast.streams.light.jsonlines import DATE, ID, LABEL, LITERAL, NUMBER, PREFIX_BYTES, STEP, TIME, WORD, Texts, fill
+from fadecast.streams.light.jsonlines import (
+    DATE,
+    ID,
+    LABEL,
+    LITERAL,
+    NUMBER,
+    PREFIX_BYTES,
+    STEP,
+    TIME,
+    WORD,
+    Texts,
+    fill,
+)
 from fadecast.streams.light.layout import FLAGS, HEALTHS, POINTS, ROW, Array, numbers
 from fadecast.streams.light.messages import Point
 from fadecast.streams.light.outlook import WITHHELD

@@ -15,7 +15,9 @@ from fadecast.streams.light.layout import DAY_MS, Array
 NUMBER, LITERAL, ID, LABEL, WORD, DATE, TIME = range(7)
 OPTIONAL = LABEL
 PREFIX_BYTES = 32
-STEP = np.dtype([("prefix", "u1", PREFIX_BYTES), *((name, "i8") for name in ("prefix_length", "kind", "column", "detail"))])
+STEP = np.dtype(
+    [("prefix", "u1", PREFIX_BYTES), *((name, "i8") for name in ("prefix_length", "kind", "column", "detail"))]
+)
 _POWERS = 10 ** np.arange(19)
 _PAIRS = np.frombuffer("".join(f"{pair:02}" for pair in range(100)).encode(), np.uint8)
 _NULL = np.frombuffer(b"null", np.uint8)

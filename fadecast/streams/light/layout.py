@@ -52,9 +52,9 @@ pack_reading = struct.Struct("<7d4i").pack
 
 DEVICE = np.dtype(
     [
-        # The measurements, oldest first, and the filter before the first of them and before the last.
-        ("anchor", "<f8", STATE_SIZE),
+        # The measurements, oldest first, and the filter before the last of them and before the first.
         ("settled", "<f8", STATE_SIZE),
+        ("anchor", "<f4", STATE_SIZE),  # needed only for late readings, so it is kept small
         ("ring", "<f4", (RING_SIZE, 8)),
         ("mean_age", "<f8"),  # of the last measurement, which may still be averaging
         ("mean_output", "<f8"),

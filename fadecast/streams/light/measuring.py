@@ -25,6 +25,7 @@ from fadecast.streams.light.layout import (
 DROP_SIGMAS = 4.0
 JUMP_SIGMAS = 6.0  # among readings that are averaged, of which a year may bring half a million
 JUMP_READINGS = 3  # that make a jump a step
+BURN_IN_GAP_HOURS = 2.0
 SETTLING = 3  # measurements, during which new LEDs may fall fast
 SETTLING_DROP = 0.3
 
@@ -53,7 +54,7 @@ def begin_life(device: Struct, reading: Struct, p: Array, model: Struct) -> None
     device.flags &= ~(BASELINE_ESTIMATED | PER_AMPERE)
     device.baseline = device.first_current = device.undropped = device.crossed_age = np.nan
     device.current_step = 0
-    wear.start(p, device.anchor)
+    device.anchor[wear.COUNT] = 0
     ring.refold(device, p)
 
 
@@ -79,7 +80,8 @@ def extend(device: Struct, reading: Struct, p: Array, model: Struct, drop: float
     output = ring.judged(device, measured, current)
     previous = ring.judged(device, device.output, np.float64(device.current))
 
-    close = device.size > 0 and reading.hours - device.hours < model.merge
+    # A lab reads new devices a few hours apart, then ever more rarely. Those early points are kept apart.
+    close = device.size > 0 and reading.hours - device.hours < min(model.merge, max(age / 4, BURN_IN_GAP_HOURS))
     jumped = close and not stepped and _jumps(device, measured, drop)
     dropped = jumped and output < (1 - drop) * previous
     if device.size and not (stepped or dropped) and (jumped or not close):
@@ -98,9 +100,8 @@ def extend(device: Struct, reading: Struct, p: Array, model: Struct, drop: float
         jumped, device.jumped, last = False, 0, last - 1
     opened = not close or stepped or jumped or age - device.ring[last, FIRST_AGE] >= model.period
     if opened:
-        for index in range(wear.STATE_SIZE):
-            device.settled[index] = state[index]
-        last = ring.insert(device, p, last + 1, age, measured, temperature, current)
+        ring.copy(state, device.settled)
+        last = ring.insert(device, p, last + 1, (age, measured, temperature, current), state)
         device.ring[last, STEP], device.jumped = stepped, jumped
     else:
         ring.average(device, last, age, measured, temperature, current)
@@ -170,7 +171,7 @@ def place_late(device: Struct, reading: Struct, p: Array, model: Struct, row: St
     if joins >= 0 and not stepped:
         ring.average(device, joins, age, measured, temperature, current)
     else:
-        entries[ring.insert(device, p, after, age, measured, temperature, current), STEP] = stepped
+        entries[ring.insert(device, p, after, (age, measured, temperature, current), state), STEP] = stepped
     ring.refold(device, p)
     ring.present(device, p, state)
     row.own_age, row.own_output = age, ring.judged(device, measured, current)

@@ -9,29 +9,31 @@ import polars as pl
 
 def in_order(frame: pl.DataFrame) -> pl.DataFrame:
     """The readings with each device's rows oldest first. A device that is in order already keeps its rows' places."""
-    hours, time, device = pl.col("hours"), pl.col("time"), pl.col("device_id")
+    hours, time, step, gap = pl.col("hours"), pl.col("time"), pl.col("step"), pl.col("gap")
     rows = frame.select("device_id", "hours", "time", "event").with_row_index("place")
     rows = rows.sort("device_id", maintain_order=True)
-    same = (device == device.shift()).fill_null(False)
-    rows = rows.with_columns(back=same & (hours < hours.shift()), earlier=same & (time < time.shift()).fill_null(False))
-    if not rows["back"].any():
+    same = pl.col("device_id") == pl.col("device_id").shift()
+    rows = rows.with_columns(step=pl.when(same).then(hours.diff()), earlier=same & (time < time.shift()))
+    if not (rows["step"] < 0).any():
         return frame
-    back, replaced = pl.col("back"), (pl.col("event") == "replaced").fill_null(False)
-    rises = ~back.shift(-1).fill_null(False)
-    # A new life starts low and goes on rising, after a life that was longer than a reading or two.
-    restart = replaced | (rises & (hours <= hours.shift() / 4) & ~back.shift(1) & ~back.shift(2)).fill_null(False)
-    devices = rows.with_columns(restart=back & restart).group_by("device_id")
-    devices = devices.agg(
+
+    # A new life starts near zero and goes on at the usual pace, after a life of more than a reading or two.
+    rows = rows.with_columns(gap=step.abs().median().over("device_id"))
+    restart = (hours <= 2 * gap) & step.shift(-1).is_between(0, 3 * gap).fill_null(True)
+    restart &= (step.shift(1) >= 0) & (step.shift(2) >= 0)
+    rows = rows.with_columns(back=step < 0, restart=(step < 0) & restart, replaced=pl.col("event") == "replaced")
+    devices = rows.group_by("device_id").agg(
+        pl.col("earlier", "back", "restart", "replaced").sum(),
         timed=time.is_not_null().all() & (time.n_unique() > 1),
-        unsorted=pl.col("earlier").any(),
-        backs=back.sum(),
-        restarts=pl.col("restart").sum(),
-        announced=replaced.any(),
         count=pl.len(),
+        # The later half of one life, pasted above the earlier half.
+        halves=(hours.first() - hours.last()).is_between(0, 2 * gap.first(), closed="right"),
     )
-    backs, restarts = pl.col("backs"), pl.col("restarts")
-    jumbled = (backs > restarts) & ((4 * backs > pl.col("count")) | ~(pl.col("announced") | (restarts > 0)))
-    devices = devices.filter((backs > 0) & pl.when("timed").then("unsorted").otherwise(jumbled))
+    backs, restarts = pl.col("back"), pl.col("restart")
+    lives = (pl.col("replaced") > 0) | ((restarts > 0) & ~((backs == 1) & pl.col("halves")))
+    jumbled = ~lives | ((pl.col("replaced") == 0) & (5 * (backs - restarts) > pl.col("count")))
+    devices = devices.filter((backs > 0) & pl.when("timed").then(pl.col("earlier") > 0).otherwise(jumbled))
+
     moved = rows.join(devices.select("device_id", "timed"), on="device_id")
     places = moved.sort("device_id", "place")["place"]
     ordered = moved.sort("device_id", pl.when("timed").then(time), "hours", "place")["place"]

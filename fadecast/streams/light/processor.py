@@ -37,7 +37,6 @@ class LightProcessor(Processor):
         self._digests: dict[int, int] = {}  # of the last demand published, by the part's label
         self._digests_changed: set[int] = set()
         self._gauges: dict[Series, float] | None = None
-        self._reconfigured = False
 
     def process(self, kind: str, records: Sequence[Record]) -> Outputs:
         outputs, engine = Outputs(), self._engine
@@ -81,7 +80,6 @@ class LightProcessor(Processor):
             engine.table.changed[: len(engine.table)] |= UNSUMMED
         else:
             engine.set_model(name.removeprefix("model/"), LightModel.from_json(value) if value else None)
-        self._reconfigured = bool(len(engine.table))
         return Outputs()
 
     def tick(self, now: datetime) -> Outputs:
@@ -109,7 +107,6 @@ class LightProcessor(Processor):
             self._gauges = None
 
     def checkpoint(self) -> Iterator[tuple[str, bytes | None]]:
-        self._reconfigured = False
         yield from self._engine.table.pieces()
         while self._digests_changed:
             piece = self._digests_changed.pop()
@@ -128,7 +125,7 @@ class LightProcessor(Processor):
         self._gauges = None
 
     def size(self) -> int:
-        return 0 if self._reconfigured else max(len(self._engine.table), 1000)
+        return max(len(self._engine.table), 1)
 
     def gauges(self) -> dict[Series, float]:
         if self._gauges is None:

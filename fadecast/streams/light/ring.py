@@ -26,7 +26,7 @@ from fadecast.streams.light.layout import (
 
 @inner
 def copy(source: Array, target: Array) -> None:
-    for index in range(len(source)):
+    for index in range(wear.STATE_SIZE):
         target[index] = source[index]
 
 
@@ -51,10 +51,17 @@ def _fold(device: Struct, p: Array, state: Array, index: int) -> None:
 
 
 @inner
+def _anchored(device: Struct, p: Array, state: Array) -> None:
+    if device.anchor[wear.COUNT]:
+        copy(device.anchor, state)
+    else:  # the ring still holds the whole life
+        wear.start(p, state)
+
+
+@inner
 def present(device: Struct, p: Array, state: Array) -> None:
     """Fill `state` with the filter after every measurement."""
-    for index in range(wear.STATE_SIZE):
-        state[index] = device.settled[index]
+    copy(device.settled, state)
     if device.size:
         _fold(device, p, state, device.size - 1)
 
@@ -62,7 +69,7 @@ def present(device: Struct, p: Array, state: Array) -> None:
 @inner
 def refold(device: Struct, p: Array) -> None:
     """Bring `settled` and the running means up to date, after any change but to the last measurement."""
-    copy(device.anchor, device.settled)
+    _anchored(device, p, device.settled)
     for index in range(device.size - 1):
         _fold(device, p, device.settled, index)
     if device.size:
@@ -71,11 +78,13 @@ def refold(device: Struct, p: Array) -> None:
 
 
 @inner
-def insert(device: Struct, p: Array, index: int, age: float, output: float, temperature: float, current: float) -> int:
+def insert(device: Struct, p: Array, index: int, measurement: tuple[float, ...], scratch: Array) -> int:
     """Add a measurement before the one at `index`, and return its place. A full ring gives its first to the anchor."""
-    ring = device.ring
+    ring, (age, output, temperature, current) = device.ring, measurement
     if device.size == RING_SIZE:
-        _fold(device, p, device.anchor, np.int64(0))
+        _anchored(device, p, scratch)
+        _fold(device, p, scratch, np.int64(0))
+        copy(scratch, device.anchor)
         index -= 1
         for row in range(index):
             for column in range(8):
@@ -130,8 +139,8 @@ def window(device: Struct, target: Array) -> None:
 @inner
 def change_model(device: Struct, old: Array, new: Array) -> None:
     if device.anchor[wear.COUNT]:
-        wear.carry_over(old, new, device.anchor)
-    else:
-        wear.start(new, device.anchor)
+        copy(device.anchor, device.settled)
+        wear.carry_over(old, new, device.settled)
+        copy(device.settled, device.anchor)
     refold(device, new)
     device.adapted = 0

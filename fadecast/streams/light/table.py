@@ -63,9 +63,9 @@ class DeviceTable:
             self.changed[: len(self)] |= UNSAVED
 
     def _reserve(self, count: int) -> None:
-        """Grow in place, by an eighth. A copy would double the memory of a large fleet for a moment."""
+        """Grow in place, a little at a time. A copy would double the memory of a large fleet for a moment."""
         if count > (before := len(self.records)):
-            blocks = -(-(count + count // 8) // BLOCK)
+            blocks = -(-(count + min(count // 8, 16 * BLOCK)) // BLOCK)
             self.records.resize(blocks * BLOCK, refcheck=False)
             self.records.view(_RAW)[before:] = _BLANK.view(_RAW)
             self.changed.resize(blocks * BLOCK, refcheck=False)

@@ -74,9 +74,11 @@ def _causes(device: Struct, row: Struct, model: Struct, rules: Struct) -> tuple[
 
     if row.opened:
         # A measurement that is being averaged is judged when it is complete.
-        periods = (device.alert_pc_p if row.close else row.alert_pc_p) / model.period + 0.01
-        device.armed |= periods >= rules.pc_p_good
-        if device.armed and periods < rules.pc_p_low:
+        pc_p = device.alert_pc_p if row.close else row.alert_pc_p
+        periods = pc_p / model.period + 0.01
+        # Two measurements far apart span many periods, and show no fit that could collapse.
+        device.armed |= periods >= rules.pc_p_good and pc_p > (rules.pc_p_good - 1) * (row.hours - device.asm_hours)
+        if device.armed and periods < rules.pc_p_low and row.measured < 1:  # one brighter than new is not wearing
             collapse = RAISED
         if _calm(device, COLLAPSE, periods >= rules.pc_p_good) >= CALM_MEASUREMENTS:
             collapse = RECOVERED
@@ -94,7 +96,7 @@ def _causes(device: Struct, row: Struct, model: Struct, rules: Struct) -> tuple[
     elif row.opened and _calm(device, NEAR, far) >= CALM_MEASUREMENTS:
         near = RECOVERED
 
-    if row.dropped:
+    if row.dropped and not device.alerts >> CROSSED & 1:  # a device that is worn out needs no second alarm
         drop, device.calm[DROP] = RAISED, 0
     elif row.recovered:
         drop = RECOVERED
