@@ -5,7 +5,7 @@ from functools import cached_property
 import polars as pl
 
 from fadecast.spelling.dates import STILL_SOLD
-from fadecast.spelling.numbers import TWO_WAYS
+from fadecast.spelling.numbers import PERCENT, TWO_WAYS, Unit
 from fadecast.spelling.text import UNKNOWN, fold, quoted
 from fadecast.tables import cells as convert
 from fadecast.tables import labels
@@ -85,7 +85,7 @@ class Conversion:
             case "id" | "label":
                 return labels.to_ids(cells)
             case "number":
-                unit = self.block.matches[field.name].unit
+                unit = self._unit(field, cells)
                 return convert.to_numbers(cells, field, unit, self._decimal(cells), not self.grid.separator)
             case "date":
                 return convert.to_dates(cells, self.options.date_order)
@@ -95,6 +95,22 @@ class Conversion:
         if field.type == "word" and text.count():
             text = text.replace({word: fold(word) or word for word in text.drop_nulls().unique()})
         return Converted(text, {})
+
+    def _unit(self, field: Field, cells: pl.Series) -> Unit | None:
+        """The header's unit. Under a header that says %, a spreadsheet shows 0.95 as 95%, and stores 0.95."""
+        unit = self.block.matches[field.name].unit
+        if unit != PERCENT["pct"]:
+            return unit
+        numbers = convert.as_text(cells).str.replace(",", ".").cast(pl.Float64, strict=False).drop_nulls()
+        if field.name == "relative_output":
+            return None if len(numbers) and (numbers <= 2).all() else unit
+        if self.grid.sheet and (numbers > 0).any() and (numbers < 1).all():
+            raise self.grid.error(
+                f"{numbers[0]:g} can be {numbers[0]:g}% or {100 * numbers[0]:g}%. "
+                "Format the cells as percentages, and take the % out of the header",
+                column=self._column(field.name, 0),
+            )
+        return unit
 
     def _feature(self, position: int) -> pl.Series:
         cells, column = labels.to_text(self._cells(position)), self.names[position]

@@ -52,9 +52,10 @@ HOURS = Field(
     "elapsedtime elapsed agingtime ageingtime timeh timehr timehrs timehours th age h",
     _units("h hr hrs hour hours")
     | _units("kh", 1000)
-    | _units("d days", 24)
-    | _units("min", 1 / 60)
-    | _units("s", 1 / 3600),
+    | _units("d day days", 24)
+    | _units("week weeks", 168)
+    | _units("min minutes", 1 / 60)
+    | _units("s sec seconds", 1 / 3600),
 )
 RELATIVE_OUTPUT = Field(
     "relative_output",

@@ -9,7 +9,7 @@ import polars as pl
 
 from fadecast.errors import InputError
 from fadecast.spelling.dates import STILL_SOLD
-from fadecast.spelling.text import fold, is_missing
+from fadecast.spelling.text import fold, is_missing, quoted
 from fadecast.tables.grid import CELLS, ROW, WIDTH, Grid, tidied
 from fadecast.tables.headers import Match, Matcher, listed, unique_names
 from fadecast.tables.kinds import Kind
@@ -150,6 +150,9 @@ def _take_units_row(block: Block, matcher: Matcher) -> None:
         return
     if not units and matcher.kind.name == "bom" and any(len(cell or "") > 8 for cell in row):
         return
+    for name, cell in typed.items():
+        if name not in units and fold(cell or ""):
+            block.grid.note(block.rows[ROW][0], block.column_name(name), f"the unit {quoted(cell)} is not converted")
     for name, unit in units.items():
         block.matches[name] = block.matches[name]._replace(unit=unit)
     skip(block.grid, block.rows[ROW][:1], "a second line of the header")

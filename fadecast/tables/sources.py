@@ -92,13 +92,27 @@ def _read_workbook(name: str, data: bytes, wanted: str | None) -> list[Grid]:
             sheet = book.load_sheet(sheet_name, header_row=None, skip_rows=0, dtypes="string")
             check_size(name, sheet.height, sheet.width)
             if sheet.width and (sheet.visible == "visible" or len(names) == 1):
-                grids.append(Grid(name, numbered(sheet.to_polars()), sheet=sheet_name))
+                grids.append(
+                    Grid(name, numbered(_with_small_numbers(sheet.to_polars(), book, sheet_name)), sheet=sheet_name)
+                )
     except (fastexcel.FastExcelError, zipfile.BadZipFile) as error:
         cause = str(error).splitlines()[0]
         raise InputError(f"{name} is damaged, locked with a password, or not a workbook ({cause})") from None
     if not grids:
         raise InputError(f"{name} is empty")
     return grids
+
+
+def _with_small_numbers(cells: pl.DataFrame, book: Any, sheet: str) -> pl.DataFrame:
+    """fastexcel writes a number with nine decimals, which makes 0 of a capacitance in farads."""
+    small = {column.name: column.str.contains(r"^-?0(\.0000[0-9]*)?$") for column in cells}
+    if not any(mask.any() for mask in small.values()):
+        return cells
+    numbers = book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes="float").to_polars()
+    return cells.with_columns(
+        numbers[name].cast(pl.String).zip_with((mask & (numbers[name] != 0)).fill_null(False), cells[name])
+        for name, mask in small.items()
+    )
 
 
 def _read_parquet(name: str, data: bytes) -> Grid:

@@ -101,6 +101,20 @@ def test_a_workbooks_numbers_keep_their_value_beside_typed_decimal_commas(read):
     assert table.frame["unit_cost"].to_list() == [1.234, 12.5, 1200.75]
 
 
+def test_a_workbooks_tiny_numbers_are_not_rounded_to_zero(read):
+    table = read(workbook(S=[["mpn", "farads"], ["A", 4.7e-12], ["B", 0], ["C", "0"], ["D", None]]), "parts")
+    assert table.frame["farads"].to_list() == ["4.7e-12", "0", "0", None]
+
+
+def test_cells_formatted_as_percentages_are_not_divided_twice(read):
+    for cells in ([1, 0.957], [100, 95.7]):
+        book = workbook(S=[["id", "hours", "Output (%)"], ["a", 0, cells[0]], ["a", 9, cells[1]]])
+        assert read(book).frame["relative_output"].to_list() == [1, 0.957]
+    assert read(workbook(S=[["mpn", "AFR (%)"], ["A", 2]]), "supply").frame["failure_rate"].item() == 0.02
+    with pytest.raises(InputError, match=r"0\.02% or 2%"):
+        read(workbook(S=[["mpn", "AFR (%)"], ["A", 0.02]]), "supply")
+
+
 def test_rows_are_numbered_as_the_user_sees_them(read):
     assert read(SAVED["workbook"]).frame["_row"].to_list() == [4, 5, 6]
     text = 'part_number,description\n\nA,"two\nlines"\nB,5" pipe\n'
