@@ -12,7 +12,7 @@ from fadecast.api.light_run import Fleet, History
 from fadecast.errors import InputError
 from fadecast.models.light.model import LightModel
 from fadecast.spelling.dates import parse_date
-from fadecast.streams.light.decoding import Decoder
+from fadecast.streams.light.checking import check
 from fadecast.streams.light.demand import WearLedger
 from fadecast.streams.light.engine import Engine
 from fadecast.streams.light.policy import LightPolicy
@@ -129,15 +129,13 @@ def _engine(model: ModelSource, policy: LightPolicy | None) -> Engine:
 
 
 def _checked(points: Table, policy: LightPolicy) -> pl.DataFrame:
-    decoder = Decoder(policy)
-    frame = points.frame.select("device_id", "hours", "temperature_c", "current_ma", "_row")
-    converted = in_engine_units(frame, decoder)
-    for row in frame.filter(~within_limits(converted)).iter_rows(named=True):
+    frame = in_engine_units(points.frame.select("device_id", "hours", "temperature_c", "current_ma", "_row"), policy)
+    for row in frame.filter(~within_limits(frame)).iter_rows(named=True):
         try:
-            decoder.check(row | {"event": "off"})  # which stands in for the output that a reading would have
+            check(row | {"event": "off"})  # which stands in for the output that a reading would have
         except InputError as error:
             raise InputError(f"{points.name}, row {row['_row']}: {error}") from None
-    return converted
+    return frame
 
 
 def _at_site(latest: pl.DataFrame, site: str) -> pl.DataFrame:

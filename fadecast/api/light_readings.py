@@ -6,14 +6,14 @@ from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 import polars as pl
-from pydantic import TypeAdapter
 
 from fadecast.errors import InputError
-from fadecast.streams.light.decoding import LAST_MS, Decoder
+from fadecast.streams.light.checking import LAST_MS, check, conversions
 from fadecast.streams.light.engine import CHUNK, Batch, Engine
 from fadecast.streams.light.layout import EVENTS, READING, Array
-from fadecast.streams.light.messages import Reading
+from fadecast.streams.light.messages import reading_limits
 from fadecast.streams.light.ordering import in_order
+from fadecast.streams.light.policy import LightPolicy
 from fadecast.streams.light.table import DeviceTable
 from fadecast.streams.processor import Outputs
 from fadecast.tables import Table
@@ -30,7 +30,7 @@ _UNUSED = {
 
 def batches(table: Table, engine: Engine, outputs: Outputs, progress: Progress | None = None) -> Iterator[Batch]:
     """Check a table's readings and place them in their devices' histories. Rows that cannot be used are logged."""
-    readings = _as_records(_usable(table, Decoder(engine.policy)), engine.table)
+    readings = _as_records(_usable(table, engine.policy), engine.table)
     for first in range(0, len(readings), CHUNK):
         batch = engine.place(readings[first : first + CHUNK], outputs)
         if len(batch.rows):
@@ -44,15 +44,21 @@ def batches(table: Table, engine: Engine, outputs: Outputs, progress: Progress |
         raise InputError(f"{table.name} has no reading of a device that is switched on")
 
 
-def in_engine_units(frame: pl.DataFrame, decoder: Decoder) -> pl.DataFrame:
-    return frame.with_columns(convert(pl.col(name)) for name, convert in decoder.conversions.items() if name in frame)
+def in_engine_units(frame: pl.DataFrame, policy: LightPolicy) -> pl.DataFrame:
+    """Convert as the settings say. A column that fits as it is was converted by the reader, for its header's unit."""
+    limits = reading_limits()
+    return frame.with_columns(
+        pl.when(pl.col(name).median() > limits[name]["maximum"]).then(convert(pl.col(name))).otherwise(name)
+        for name, convert in conversions(policy).items()
+        if name in frame
+    )
 
 
 def within_limits(frame: pl.DataFrame) -> pl.Series:
     """Which rows keep to the limits of `Reading`, in those of its fields that the frame has."""
     checks = []
-    for name, field in TypeAdapter(Reading).json_schema()["properties"].items():
-        limits, column = field.get("anyOf", [field])[0], pl.col(name)
+    for name, limits in reading_limits().items():
+        column = pl.col(name)
         if name in frame and "maximum" in limits:
             checks.append(column.is_between(limits["minimum"], limits["maximum"]))
         elif name in frame and "maxLength" in limits:
@@ -62,15 +68,14 @@ def within_limits(frame: pl.DataFrame) -> pl.Series:
     return frame.select(pl.all_horizontal(check.fill_null(True) for check in checks)).to_series()
 
 
-def _usable(table: Table, decoder: Decoder) -> pl.DataFrame:
-    """The valid rows, in order and in the engine's units. The decoder words the faults."""
-    sent = in_order(table.frame)
-    frame = in_engine_units(sent, decoder)
+def _usable(table: Table, policy: LightPolicy) -> pl.DataFrame:
+    """The valid rows, in order and in the engine's units."""
+    frame = in_engine_units(in_order(table.frame), policy)
     valid, refused = within_limits(frame), defaultdict(list)
     hopeless = 2 * valid.sum() < len(frame)
-    for row in sent.filter(~valid).drop("time").head(1 if hopeless else len(frame)).iter_rows(named=True):
+    for row in frame.filter(~valid).drop("time").head(1 if hopeless else len(frame)).iter_rows(named=True):
         try:
-            decoder.check(row)
+            check(row)
         except InputError as error:
             if hopeless:
                 raise InputError(f"{table.name}: most readings cannot be used. Row {row['_row']}: {error}") from None
@@ -84,7 +89,7 @@ def _usable(table: Table, decoder: Decoder) -> pl.DataFrame:
 def _as_records(frame: pl.DataFrame, devices: DeviceTable) -> Array:
     """READING records, for a table that has no devices yet."""
     for device_id in frame["device_id"].unique(maintain_order=True).to_list():
-        devices.add(device_id)
+        devices.slot(device_id)
     for label in pl.concat([frame["part_number"], frame["site"]]).drop_nulls().unique(maintain_order=True).to_list():
         devices.label(label)
 

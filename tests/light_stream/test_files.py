@@ -11,6 +11,7 @@ from fadecast.api.light_run import FORECAST_SCHEMA
 from fadecast.cli.light import app
 from fadecast.errors import InputError
 from fadecast.streams.light.messages import Forecast
+from fadecast.streams.light.policy import LightPolicy
 from fadecast.tables import read_table
 from tests.light_stream.streams import WEEK, Stream, moment, reading, wearing
 
@@ -40,6 +41,13 @@ def test_the_order_of_a_files_rows_does_not_matter(dropped):
     orders = [rows.reverse(), rows.sort(pl.col("hours").cast(str)), rows.sort(pl.col("hours") < 2000, "hours")]
     for other in orders + [rows.sample(fraction=1, shuffle=True, seed=seed) for seed in range(5)]:
         assert forecast_light(other).equals(forecast_light(rows))
+
+
+def test_percent_is_converted_once_whether_the_header_or_the_settings_say_so():
+    rows, policy = frame(FLEET), LightPolicy(output_unit="percent")
+    percent = rows.with_columns(pl.col("relative_output") * 100)
+    for sent in (percent, percent.rename({"relative_output": "relative_output (%)"})):
+        assert forecast_light(sent, policy=policy).equals(forecast_light(rows))
 
 
 def test_a_files_lives_are_kept_apart():

@@ -43,6 +43,21 @@ def test_an_envelope_gives_the_forecasts_of_plain_messages(messages):
     assert Stream(messages).outputs.messages == Stream(READINGS).outputs.messages
 
 
+@given(st.data())
+def test_the_short_cut_for_plain_messages_agrees_with_the_full_check(data):
+    fields = st.sampled_from([*READINGS[0], "event", "radiant_power_mw", "current_ma"])
+    values = st.sampled_from([None, True, "", " d", "east", "off", "1", -1, -0.04, 0, 1, 2.5, 250, 1e7, 1.8e9, 10**30])
+    changes = data.draw(st.lists(st.dictionaries(fields, values, max_size=2), min_size=4, max_size=4))
+    messages = [READINGS[0]] + [item | change for item, change in zip(READINGS, changes, strict=True)]
+    plain, wrapped = Stream(messages), Stream([[item] for item in messages])
+    assert (plain.outputs.messages, plain.state()) == (wrapped.outputs.messages, wrapped.state())
+    assert [each.detail for each in plain.outputs.rejections] == [each.detail for each in wrapped.outputs.rejections]
+
+
+def test_a_ratio_is_refused_where_percent_is_expected():
+    assert "looks like a ratio" in Stream([reading(0, 0.98)], output_unit="percent").outputs.rejections[0].detail
+
+
 def test_fields_can_be_mapped():
     messages = [{"lamp": {"serial": 7, "h": item["hours"]}, "uv.rel": item["relative_output"]} for item in wearing(4)]
     stream = Stream(messages, fields={"device_id": "lamp.serial", "hours": "lamp.h", "relative_output": "uv.rel"})

@@ -16,15 +16,15 @@ SEVERITY: dict[int, Literal["info", "warning", "critical"]] = {
 }
 RAISED_TEXT = {
     COLLAPSE: "The ASM fits only the last {alert_pc_p:,.0f} h: the device has left its trend",
-    NEAR: "Output is {measured:.1%}, and is forecast to reach {threshold:.0%} in {remaining[1]:,.0f} operating hours",
-    CROSSED: "Output is {measured:.1%}, under the threshold of {threshold:.0%}",
+    NEAR: "Output is {measured:.1%}, and is forecast to reach {percent:g}% in {remaining[1]:,.0f} operating hours",
+    CROSSED: "Output is {measured:.2%}, under the threshold of {percent:g}%",
     DROP: "Output fell to {measured:.1%}, where {expected_low:.1%} to {expected_high:.1%} was expected",
     SILENT: "No reading for {silence:,.0f} h",
 }
 RECOVERED_TEXT = {
     COLLAPSE: "The ASM fits the last {alert_pc_p:,.0f} h again",
-    NEAR: "The threshold of {threshold:.0%} is no longer near",
-    CROSSED: "Output is {measured:.1%}, above the threshold of {threshold:.0%} again",
+    NEAR: "The threshold of {percent:g}% is no longer near",
+    CROSSED: "Output is {measured:.1%}, above the threshold of {percent:g}% again",
     DROP: "Output is back at {measured:.1%}",
     SILENT: "The device is reporting again",
 }
@@ -34,12 +34,13 @@ OVERTAKEN_TEXT = {NEAR: "The threshold has now been crossed", DROP: "Output has 
 def device_alert(device_id: str, kind: int, cause: int, episode: int, facts: dict[str, Any]) -> Alert:
     """`facts` has `part_number`, `site`, `hours`, `stamp`, and the figures that this alert's text names."""
     texts = RAISED_TEXT if cause == RAISED else OVERTAKEN_TEXT if cause == OVERTAKEN else RECOVERED_TEXT
+    text = texts[kind].format(percent=round(100 * facts.get("threshold", 0), 4), **facts)
     return Alert(
         id=f"{ALERTS[kind]}:{device_id}:{episode}",
         kind=ALERTS[kind],
         state="raised" if cause == RAISED else "cleared",
         severity=SEVERITY[kind],
-        message="A new life has begun" if cause == RENEWED and kind != SILENT else texts[kind].format_map(facts),
+        message="A new life has begun" if cause == RENEWED and kind != SILENT else text,
         device_id=device_id,
         part_number=facts["part_number"],
         site=facts["site"],

@@ -1,103 +1,105 @@
-"""From messages to checked readings, and from those to the engine's records."""
+"""From records to the engine's READING records, or else to a rejection or to the device's home partition.
 
-from collections.abc import Callable, Iterable, Sequence
-from datetime import datetime
+Nearly every message is a flat object from a known device, in the documented types. Those take a short cut through
+msgspec, with limits generated from `Reading`, at under half of pydantic's cost. Pydantic has the word on all the rest.
+"""
+
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
 from functools import lru_cache
 from math import nan
-from typing import Any
+from typing import Annotated, Any
 
+import msgspec
 import numpy as np
-from pydantic import TypeAdapter, ValidationError
+from pydantic_core import to_json
 
-from fadecast import limits
-from fadecast.errors import InputError, explain
-from fadecast.spelling.dates import parse_time
-from fadecast.spelling.text import is_missing
+from fadecast.errors import InputError
+from fadecast.limits import MESSAGE_BYTES
 from fadecast.streams.envelopes import Refusal, unwrap
+from fadecast.streams.kafka.partitioning import partition_for
+from fadecast.streams.light.checking import Checked, check, conversions, milliseconds_of
 from fadecast.streams.light.layout import EVENTS, READING, Array, pack_reading
-from fadecast.streams.light.messages import Reading
+from fadecast.streams.light.messages import reading_limits
 from fadecast.streams.light.policy import LightPolicy
 from fadecast.streams.light.table import DeviceTable
-from fadecast.streams.processor import Record, Rejection
+from fadecast.streams.processor import Outputs, Record, Rejection
 
-_VALIDATOR = TypeAdapter(Reading).validator
-_NAMES = ("device_id", "part_number", "site")
-_FIELDS = tuple(Reading.__annotations__)
-_UNITS: dict[str, Callable[[Any], Any]] = {
-    "percent": lambda value: value / 100,
-    "kelvin": lambda value: value - 273.15,
-    "fahrenheit": lambda value: (value - 32) / 1.8,
-}
-# A field, the range in which it is probably in another unit, and the setting that converts it.
-_HINTS = (
-    ("relative_output", 2, 200, 'percent? Set light.output_unit = "percent"'),
-    ("temperature_c", 200, 475, 'kelvin? Set light.temperature_unit = "kelvin"'),
-)
-LAST_MS = 253_402_300_800_000  # the year 10000
+_NUMBERS = ("hours", "relative_output", "radiant_power_mw", "temperature_c", "current_ma", "time")
+_BRACKET = ord("[")
+_home = lru_cache(1 << 16)(partition_for)
 
-# A reading whose `time`, if any, is in milliseconds since 1970.
-Checked = dict[str, Any]
+
+def _plain_decoder() -> "msgspec.json.Decoder[Any]":
+    """An absent number is NaN. Names need no limits, since only those already in the table are taken."""
+    fields: list[Any] = [
+        (name, Annotated[float, msgspec.Meta(ge=limits["minimum"], le=limits["maximum"])], nan)
+        if "maximum" in limits
+        else (name, str | float | None if name == "time" else str | None, None)
+        for name, limits in reading_limits().items()
+    ]
+    return msgspec.json.Decoder(msgspec.defstruct("PlainReading", fields, gc=False))
+
+
+_decode_plain = _plain_decoder().decode
 
 
 class Decoder:
-    def __init__(self, policy: LightPolicy) -> None:
+    def __init__(self, table: DeviceTable, policy: LightPolicy, partition: int = 0, partitions: int = 1) -> None:
+        self._table, self._partition, self._partitions = table, partition, partitions
         self._paths = {str(field): path for field, path in policy.fields.items()}
-        units = {"relative_output": policy.output_unit, "temperature_c": policy.temperature_unit}
-        self.conversions = {field: _UNITS[unit] for field, unit in units.items() if unit in _UNITS}
+        self._conversions = conversions(policy)
 
-    def decode(self, records: Sequence[Record], rejections: list[Rejection]) -> tuple[list[Checked], list[int]]:
-        """The readings in the records, and each one's record timestamp.
-
-        The good readings of a batched message count even if it is rejected for others.
-        """
-        readings, received = [], []
-        plain, validate = not (self._paths or self.conversions), _VALIDATOR.validate_json
+    def decode(self, records: Sequence[Record], outputs: Outputs) -> Array:
+        """The readings that belong here. Devices and labels that are new are added to the table."""
+        packed, slots, numbers = [], self._table.slots, self._table.numbers
+        plain = not (self._paths or self._conversions)
         for record in records:
             value = record.value
-            if plain and value and value.rfind(b"{") == 0 and 91 not in value and len(value) <= limits.MESSAGE_BYTES:
-                try:  # one flat object, with no "[" (91) in it, in the documented types
-                    readings.append(_complete(validate(value)))
-                    received.append(record.timestamp)
-                    continue
-                except ValueError:
-                    pass
-            try:
-                items = unwrap(value)
-            except Refusal as refusal:
-                rejections.append(Rejection(record, refusal.reason, str(refusal)))
-                continue
-            faults = []
-            for place, item in enumerate(items, 1):
+            if plain and value and value.rfind(b"{") == 0 and _BRACKET not in value and len(value) <= MESSAGE_BYTES:
                 try:
-                    readings.append(self.check(self._mapped(item) if self._paths else item))
-                    received.append(record.timestamp)
-                except InputError as error:
-                    faults.append(f"reading {place} of {len(items)}: {error}" if len(items) > 1 else str(error))
-            if faults:
-                more = f" (and {len(faults) - 1} more)" if len(faults) > 1 else ""
-                rejections.append(Rejection(record, "invalid", faults[0] + more))
-        return readings, received
+                    sent = _decode_plain(value)
+                    hours, ratio, milliwatts, time = sent.hours, sent.relative_output, sent.radiant_power_mw, sent.time
+                    if hours is not nan and (ratio is not nan or milliwatts is not nan):
+                        packed.append(
+                            pack_reading(
+                                hours,
+                                ratio,
+                                milliwatts,
+                                sent.temperature_c,
+                                sent.current_ma,
+                                nan if time is None else milliseconds_of(time) or nan,
+                                record.timestamp,
+                                slots[sent.device_id],
+                                numbers[sent.part_number],
+                                numbers[sent.site],
+                                EVENTS[sent.event],
+                            )
+                        )
+                        continue
+                except (msgspec.MsgspecError, ValueError, KeyError):
+                    pass
+            for reading in self._readings(record, outputs.rejections):
+                if reading["device_id"] in slots or self._is_home(reading, outputs):
+                    packed.append(self._pack(reading, record.timestamp))
+        return np.frombuffer(bytearray().join(packed), READING)
 
-    def check(self, item: dict[str, Any]) -> Checked:
-        """Validate one reading, whose numbers may be text and whose names may be numbers. Raises InputError."""
-        if not self.conversions:
-            try:
-                return _complete(_VALIDATOR.validate_python(item))
-            except ValidationError:
-                pass
-        fields = {field: _loosened(field, item[field]) for field in _FIELDS if field in item}
-        for field, convert in self.conversions.items():
-            if type(fields.get(field)) in (int, float) and abs(fields[field]) < 1e300:
-                fields[field] = convert(fields[field])
+    def _readings(self, record: Record, rejections: list[Rejection]) -> Iterator[Checked]:
+        """The good readings of a batched message count even if it is rejected for others."""
         try:
-            return _complete(_VALIDATOR.validate_python(fields))
-        except ValidationError as error:
-            hints = [
-                f". Is it in {hint}"
-                for field, low, high, hint in _HINTS
-                if type(fields.get(field)) in (int, float) and low < fields[field] <= high
-            ]
-            raise InputError(explain(error) + "".join(hints)) from None
+            items = unwrap(record.value)
+        except Refusal as refusal:
+            rejections.append(Rejection(record, refusal.reason, str(refusal)))
+            return
+        faults = []
+        for place, item in enumerate(items, 1):
+            try:
+                yield check(self._mapped(item) if self._paths else item, self._conversions)
+            except InputError as error:
+                faults.append(f"reading {place} of {len(items)}: {error}" if len(items) > 1 else str(error))
+        if faults:
+            more = f" (and {len(faults) - 1} more)" if len(faults) > 1 else ""
+            rejections.append(Rejection(record, "invalid", faults[0] + more))
 
     def _mapped(self, item: dict[str, Any]) -> dict[str, Any]:
         found = {}
@@ -109,80 +111,24 @@ class Decoder:
                 found[field] = value
         return item | found
 
+    def _is_home(self, reading: Checked, outputs: Outputs) -> bool:
+        """Whether the device lives in this partition. If not, the reading is sent on as a plain message."""
+        key = reading["device_id"].encode()
+        if self._partitions == 1 or _home(key, self._partitions) == self._partition:
+            return True
+        if reading.get("time"):
+            reading["time"] = datetime.fromtimestamp(reading["time"] / 1000, UTC)
+        outputs.messages["routed"].append((key, to_json({f: v for f, v in reading.items() if v is not None})))
+        outputs.counts["readings", "routed"] += 1
+        return False
 
-def _loosened(field: str, value: Any) -> Any:
-    if field in _NAMES:
-        if type(value) is int or (type(value) is float and value.is_integer()):
-            return str(int(value))
-        return None if isinstance(value, str) and not value.strip() else value
-    if not isinstance(value, str) or field == "time":
-        return value
-    if field == "event":
-        return None if is_missing(value) else value.strip().lower()
-    try:
-        return float(value)
-    except ValueError:
-        return None if is_missing(value) else value
-
-
-def _complete(reading: Checked) -> Checked:
-    if reading.get("relative_output") is None and reading.get("radiant_power_mw") is None and not reading.get("event"):
-        raise InputError("relative_output: a reading needs this, radiant_power_mw or an event")
-    if (time := reading.get("time")) is not None:
-        reading["time"] = _milliseconds(time)
-    return reading
-
-
-@lru_cache(1024)  # readings that arrive together share their stamps
-def _milliseconds(time: str | float) -> float | None:
-    moment = None
-    if isinstance(time, str):
-        try:
-            moment = datetime.fromisoformat(time)
-        except ValueError:
-            moment = None
-    elif 1e9 <= time < 1e10:
-        return round(time * 1000)
-    elif 1e12 <= time < 1e13:
-        return round(time)
-    if moment is None or moment.tzinfo is None:
-        moment = _parsed(time)
-    if moment is None:
-        return None
-    milliseconds = round(moment.timestamp() * 1000)
-    return milliseconds if 0 < milliseconds < LAST_MS else None  # a clock that was never set says 1970
-
-
-def _parsed(time: str | float) -> datetime | None:
-    try:
-        return parse_time(time)
-    except InputError as error:
-        raise InputError(f"time: {error}") from None
-
-
-def as_records(readings: Iterable[Checked], received: Iterable[int], table: DeviceTable) -> Array:
-    """READING records. Devices and labels that are new are added to the table."""
-    packed, slots, numbers = [], table.slots, table.numbers
-    for reading, timestamp in zip(readings, received, strict=False):
-        get = reading.get
-        slot, part, site = slots.get(reading["device_id"]), numbers.get(get("part_number")), numbers.get(get("site"))
-        if slot is None or part is None or site is None:
-            slot = table.add(reading["device_id"]) if slot is None else slot
-            part = table.label(reading["part_number"]) if part is None else part
-            site = numbers.get(get("site")) or table.label(reading["site"]) if site is None else site
-        packed.append(
-            pack_reading(
-                reading["hours"],
-                nan if (ratio := get("relative_output")) is None else ratio,
-                nan if (milliwatts := get("radiant_power_mw")) is None else milliwatts,
-                nan if (temperature := get("temperature_c")) is None else temperature,
-                nan if (current := get("current_ma")) is None else current,
-                get("time") or nan,
-                timestamp,
-                slot,
-                part,
-                site,
-                EVENTS[get("event")],
-            )
+    def _pack(self, reading: Checked, received: int) -> bytes:
+        table, get = self._table, reading.get
+        return pack_reading(
+            *[nan if value is None else value for value in map(get, _NUMBERS)],
+            received,
+            table.slot(reading["device_id"]),
+            table.label(get("part_number")),
+            table.label(get("site")),
+            EVENTS[get("event")],
         )
-    return np.frombuffer(bytearray().join(packed), READING)

@@ -49,4 +49,5 @@ class WearLedger:
     def _message(self, label: int, wears: np.ndarray, day: date) -> tuple[bytes, bytes]:
         unseen = (datetime.combine(day, time(), UTC).timestamp() * 1000 - wears["time"]) / HOUR_MS
         part_number = self._engine.table.labels[label] or ""
-        return demand_message(part_number, self._partition, wears["age"], wears["remaining"], wears["duty"], unseen)
+        arrays = wears["age"], wears["remaining"], wears["duty"], unseen, wears["former"]
+        return demand_message(part_number, self._partition, *arrays)

@@ -10,8 +10,11 @@ from fadecast.streams.light.layout import ALERTS, CHANGED, HEALTHS, HOUR_MS, SIL
 from fadecast.streams.light.watch import health
 
 SILENCES = 3  # of a device's usual ones, before it counts as silent
+WORN_MARGIN = 0.05  # a device replaced this near its threshold was replaced for wear
 KINDS, HEALTH_COUNT = len(ALERTS), len(HEALTHS)
-WEAR = np.dtype([("part", "i4"), ("age", "f4"), ("remaining", "f4", 3), ("duty", "f4"), ("time", "f8")])
+WEAR = np.dtype(
+    [("part", "i4"), ("age", "f4"), ("remaining", "f4", 3), ("duty", "f4"), ("former", "f4"), ("time", "f8")]
+)
 
 
 @jit
@@ -99,4 +102,6 @@ def measure_wear(devices: Array, changed: Array, parts: Array, packed: Array, we
             left = hours - (age - state[wear.HOURS])
             entry.remaining[quantile] = 0.0 if left < 0 else left
         entry.age = device.crossed_age if entry.remaining[1] == 0 and device.crossed_age >= 0 else age
+        wore_out = device.former_output <= parts[device.part].threshold + WORN_MARGIN
+        entry.former = device.former_age if wore_out else np.nan
         entry.duty, entry.time = clock.duty_cycle(device), device.time

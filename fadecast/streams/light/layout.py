@@ -89,6 +89,7 @@ DEVICE = np.dtype(
         ("most_hours", "<f4"),
         ("former_hours", "<f4"),  # where the previous life ended
         ("former_output", "<f4"),
+        ("former_age", "<f4"),  # at which it crossed its threshold, or else ended
         # The last forecast.
         ("asm", "<f4", POINTS),
         ("asm_hours", "<f4"),
@@ -152,6 +153,6 @@ def numbers(rows: Array) -> Array:
 def blank_device() -> Array:
     device = np.zeros((), DEVICE)
     unknown = "stamp baseline time odd_time ended temperature current first_current undropped echo asm_hours remaining"
-    for name in [*unknown.split(), "former_hours", "former_output", "crossed_age"]:
+    for name in [*unknown.split(), "former_hours", "former_output", "former_age", "crossed_age"]:
         device[name] = np.nan
     return device

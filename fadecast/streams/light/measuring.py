@@ -44,6 +44,7 @@ def as_ratio(device: Struct, reading: Struct) -> float:
 def begin_life(device: Struct, reading: Struct, p: Array, model: Struct) -> None:
     if device.size:
         device.former_hours, device.former_output = device.hours, device.output
+        device.former_age = device.crossed_age if device.crossed_age >= 0 else device.hours - device.origin
         meter_ran_on = reading.hours >= device.hours
     else:
         meter_ran_on = REPLACED in (reading.event, device.pending) and reading.hours > model.period

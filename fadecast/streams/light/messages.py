@@ -1,9 +1,9 @@
 """The messages of the readings and forecasts topics."""
 
 from datetime import date, datetime
-from typing import Annotated, Literal, NotRequired
+from typing import Annotated, Any, Literal, NotRequired
 
-from pydantic import ConfigDict, Field, with_config
+from pydantic import ConfigDict, Field, TypeAdapter, with_config
 from typing_extensions import TypedDict
 
 from fadecast import limits
@@ -37,6 +37,12 @@ class Reading(TypedDict):
     part_number: NotRequired[Annotated[Name | None, Field(description="The LED's. It picks the model and threshold")]]
     site: NotRequired[Annotated[Name | None, Field(description="Where the device is")]]
     event: NotRequired[Annotated[Event | None, Field(description="What happened just before this reading")]]
+
+
+def reading_limits() -> dict[str, dict[str, Any]]:
+    """The JSON Schema of each field's value, for checks that are faster than validating readings one by one."""
+    fields = TypeAdapter(Reading).json_schema()["properties"]
+    return {name: field.get("anyOf", [field])[0] for name, field in fields.items()}
 
 
 class Point(TypedDict):

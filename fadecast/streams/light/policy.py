@@ -35,7 +35,7 @@ class LightPolicy(BaseModel):
     pc_p_low_periods: float = Field(2, gt=0, description="PC_p under this raises `pc_p_collapse`")
     pc_p_good_periods: float = Field(3, gt=0, description="PC_p at this arms the alert, and twice running clears it")
     output_unit: Literal["ratio", "percent"] = Field("ratio", description="The unit of `relative_output` as it is sent")
-    temperature_unit: Literal["celsius", "kelvin", "fahrenheit"] = Field(
+    temperature_unit: Literal["celsius", "kelvin"] = Field(
         "celsius", description="The unit of `temperature_c` as it is sent"
     )
     fields: dict[ReadingField, str] = Field({}, description="Where a message has each field, such as `lamp.hours`")

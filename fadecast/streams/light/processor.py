@@ -1,18 +1,16 @@
 """The processor of one partition of the readings topic."""
 
 from collections.abc import Iterator, Sequence
-from datetime import UTC, datetime
-from functools import lru_cache
+from datetime import datetime
 from zlib import crc32
 
 import numpy as np
 from pydantic_core import from_json, to_json
 
 from fadecast.models.light.model import LightModel
-from fadecast.streams.kafka.partitioning import partition_for
 from fadecast.streams.light import fleet
 from fadecast.streams.light.alerting import device_alert
-from fadecast.streams.light.decoding import Checked, Decoder, as_records
+from fadecast.streams.light.decoding import Decoder
 from fadecast.streams.light.demand import WearLedger
 from fadecast.streams.light.engine import CHUNK, Engine
 from fadecast.streams.light.layout import ALERTS, HEALTHS, HOUR_MS, RAISED, RECOVERED, SILENT, UNSUMMED
@@ -22,8 +20,6 @@ from fadecast.streams.processor import Outputs, Processor, Record, Series
 
 SILENT_PER_TICK = 10_000  # so that an outage of a whole fleet does not make one huge transaction
 DIGESTS_PER_PIECE = 8192
-_PLAIN = Decoder(LightPolicy())
-_home = lru_cache(1 << 16)(partition_for)
 
 
 class LightProcessor(Processor):
@@ -32,7 +28,8 @@ class LightProcessor(Processor):
     def __init__(self, partition: int = 0, partitions: int = 1) -> None:
         self._partition, self._partitions = partition, partitions
         self._engine = Engine()
-        self._decoder = _PLAIN
+        self._decoder = Decoder(self._engine.table, LightPolicy(), partition, partitions)
+        self._routed = Decoder(self._engine.table, LightPolicy())  # those are plain, and at home
         self._ledger = WearLedger(self._engine, partition)
         self._digests: dict[int, int] = {}  # of the last demand published, by the part's label
         self._digests_changed: set[int] = set()
@@ -40,42 +37,22 @@ class LightProcessor(Processor):
 
     def process(self, kind: str, records: Sequence[Record]) -> Outputs:
         outputs, engine = Outputs(), self._engine
-        decoder = _PLAIN if kind == "routed" else self._decoder
+        decoder = self._routed if kind == "routed" else self._decoder
         for first in range(0, len(records), CHUNK):
-            readings, received = decoder.decode(records[first : first + CHUNK], outputs.rejections)
-            if self._partitions > 1 and kind != "routed":
-                readings, received = self._route(readings, received, outputs)
-            packed = as_records(readings, received, engine.table)
-            for start in range(0, len(packed), CHUNK):  # a batched message holds many readings
-                batch = engine.place(packed[start : start + CHUNK], outputs)
+            readings = decoder.decode(records[first : first + CHUNK], outputs)
+            for start in range(0, len(readings), CHUNK):  # a batched message holds many readings
+                batch = engine.place(readings[start : start + CHUNK], outputs)
                 if len(batch.rows):
                     engine.forecast(batch, outputs)
                     outputs.messages["forecasts"] += zip(*engine.encode(batch.rows), strict=True)
                     self._gauges = None
         return outputs
 
-    def _route(self, readings: list[Checked], received: list[int], outputs: Outputs) -> tuple[list[Checked], list[int]]:
-        """Send readings to their devices' home partitions, and return those that are at home."""
-        known, away = self._engine.table.slots, set()
-        for index in [index for index, reading in enumerate(readings) if reading["device_id"] not in known]:
-            reading = readings[index]
-            key = reading["device_id"].encode()
-            if _home(key, self._partitions) != self._partition:
-                away.add(index)
-                if reading.get("time"):
-                    reading["time"] = datetime.fromtimestamp(reading["time"] / 1000, UTC)
-                outputs.messages["routed"].append((key, to_json(reading)))
-        if not away:
-            return readings, received
-        outputs.counts["readings", "routed"] += len(away)
-        home = [index for index in range(len(readings)) if index not in away]
-        return [readings[index] for index in home], [received[index] for index in home]
-
     def configure(self, name: str, value: bytes) -> Outputs:
         engine = self._engine
         if name == "policy":
             policy = LightPolicy.model_validate_json(value)
-            self._decoder = Decoder(policy)
+            self._decoder = Decoder(engine.table, policy, self._partition, self._partitions)
             engine.set_policy(policy)
             engine.table.changed[: len(engine.table)] |= UNSUMMED
         else:

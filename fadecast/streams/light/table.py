@@ -41,7 +41,10 @@ class DeviceTable:
         """A view, which must not be kept while devices are added."""
         return self.records[: len(self.ids)]
 
-    def add(self, device_id: str) -> int:
+    def slot(self, device_id: str) -> int:
+        """A device's place, which is made if it is new."""
+        if (slot := self.slots.get(device_id)) is not None:
+            return slot
         slot = self.slots[device_id] = len(self.ids)
         self.ids.append(device_id)
         if slot == len(self.records):
@@ -49,7 +52,10 @@ class DeviceTable:
         self.changed[slot] = UNSAVED
         return slot
 
-    def label(self, text: str) -> int:
+    def label(self, text: str | None) -> int:
+        """A part number's or site's number, which is made if it is new."""
+        if (number := self.numbers.get(text)) is not None:
+            return number
         number = self.numbers[text] = self.label_texts.add(to_json(text))
         self.labels.append(text)
         return number
@@ -113,7 +119,7 @@ class DeviceTable:
         self.changed[: len(self)] = UNSUMMED
         labels, self.labels = self.labels[1:], [None]
         for text in labels:
-            self.label(text or "")
+            self.label(text)
         self._labels_stored = len(self.labels)
 
 

@@ -52,7 +52,11 @@ def review(rows: Array, devices: Array, models: Array, packed: Array, rules: Arr
                 made = _change(device, kind, cause, index, changes, made)
 
         row.health = health(device.alerts)
-        device.pc_p, device.alert_pc_p, device.remaining = row.pc_p, row.alert_pc_p, row.remaining[1]
+        if device.alerts >> CROSSED & 1 and not rules[0].asm_alone:  # even where the filter lags, or output hovers
+            row.withheld = 0
+            for quantile in range(3):
+                row.remaining[quantile], row.dates[quantile] = 0, row.time
+        device.pc_p, device.alert_pc_p, device.remaining = row.pc_p, row.alert_pc_p, np.rint(row.remaining[1])
         device.asm_hours = row.hours
         for point in range(POINTS):
             device.asm[point] = row.points[point, 4]
