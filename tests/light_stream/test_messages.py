@@ -124,12 +124,13 @@ def test_any_name_comes_back_as_it_was_sent(text):
 
 @given(st.floats(-1e11, 1e11), st.integers(0, 6), st.datetimes(datetime(1970, 1, 1), datetime(9000, 1, 1)))
 def test_numbers_and_times_are_written_as_the_standard_library_reads_them(number, decimals, time):
-    out = np.empty(80, np.uint8)
-    assert json.loads(out[: jsonlines._number(number, decimals, out, 0)].tobytes()) == approx(
+    text = np.empty(80, np.uint8)
+    out = jsonlines.overlapping(text)
+    assert json.loads(text[: jsonlines._number(number, decimals, out, 0)].tobytes()) == approx(
         number, abs=0.500001 * 10**-decimals + abs(number) * 1e-15
     )
     milliseconds = (time - datetime(1970, 1, 1)) // timedelta(milliseconds=1)
-    written = json.loads(out[: jsonlines._moment(milliseconds, True, out, 0)].tobytes())
+    written = json.loads(text[: jsonlines._moment(milliseconds, True, out, 0)].tobytes())
     assert datetime.fromisoformat(written) == time.replace(microsecond=time.microsecond // 1000 * 1000, tzinfo=UTC)
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
+from mmap import ACCESS_COPY, mmap
 
 import numpy as np
 from pydantic_core import to_json
@@ -19,6 +20,7 @@ from fadecast.streams.light.jsonlines import (
     WORD,
     Texts,
     fill,
+    overlapping,
 )
 from fadecast.streams.light.layout import FLAGS, HEALTHS, POINTS, ROW, Array, numbers
 from fadecast.streams.light.messages import Point
@@ -35,6 +37,7 @@ class ForecastEncoder:
         self._words = Texts()
         self._listed: list[tuple[object, ...]] = []
         self._row_bytes = PREFIX_BYTES
+        self._reserve(1 << 16)
         step = self._step
         step('{"id":"', ID)
         step(":", NUMBER, "number")
@@ -68,8 +71,12 @@ class ForecastEncoder:
         step("}]}", LITERAL)
         self._steps = np.array(self._listed, STEP)
 
+    def _reserve(self, size: int) -> None:
+        self._buffer = mmap(-1, size, access=ACCESS_COPY)  # slices of it are bytes, and unused pages cost nothing
+        self._out = overlapping(self._buffer)
+
     def _step(self, prefix: str, kind: int, field: str = "slot", detail: int = 0, element: int = 0) -> None:
-        padded = list(prefix.encode().ljust(PREFIX_BYTES))
+        padded = np.frombuffer(prefix.encode().ljust(PREFIX_BYTES), "<i8")
         self._listed.append((padded, len(prefix), kind, ROW.fields[field][1] // 8 + element, detail))
         self._row_bytes += len(prefix) + _VALUE_BYTES
 
@@ -83,8 +90,9 @@ class ForecastEncoder:
         if _NEEDS_ESCAPE.search(b"".join(keys)):
             keys = [to_json(key.decode())[1:-1] for key in keys]
         ids = np.frombuffer(b"\n".join(keys) + b"\n", np.uint8)
-        out = np.empty(len(rows) * (self._row_bytes + 2 * labels.longest) + 2 * len(ids), np.uint8)
+        if (room := len(rows) * (self._row_bytes + 2 * labels.longest) + 2 * len(ids)) > len(self._buffer):
+            self._reserve(2 * room)
         words, ends = self._words, np.empty(len(rows), np.int64)
-        fill(self._steps, numbers(rows), ids, labels.bytes, labels.bounds, words.bytes, words.bounds, out, ends)
-        written = out[: ends[-1]].tobytes()
+        fill(self._steps, numbers(rows), ids, labels.bytes, labels.bounds, words.bytes, words.bounds, self._out, ends)
+        written = self._buffer
         return [written[start:end] for start, end in pairwise([0, *ends.tolist()])]

@@ -2,9 +2,13 @@
 
 A forecast has about fifty numbers. Libraries take 3 to 5 µs for one, and polars 0.5 ms more a call, which is as much
 as all the mathematics. This fills in a template at a fraction of that. Strings are still escaped by a library.
+
+The output is seen as overlapping 64-bit words, one starting at each byte. So one store writes up to eight characters,
+and the next overwrites whatever was too much.
 """
 
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
@@ -15,14 +19,18 @@ from fadecast.streams.light.layout import DAY_MS, Array
 NUMBER, LITERAL, ID, LABEL, WORD, DATE, TIME = range(7)
 OPTIONAL = LABEL
 PREFIX_BYTES = 32
-STEP = np.dtype(
-    [("prefix", "u1", PREFIX_BYTES), *((name, "i8") for name in ("prefix_length", "kind", "column", "detail"))]
-)
-_POWERS = 10 ** np.arange(19)
-_PAIRS = np.frombuffer("".join(f"{pair:02}" for pair in range(100)).encode(), np.uint8)
-_NULL = np.frombuffer(b"null", np.uint8)
-_ZERO, _POINT, _MINUS, _QUOTE, _COLON, _T, _Z, _NEWLINE = b'0.-":TZ\n'
-_LARGEST = 1e12
+STEP = np.dtype([("prefix", "i8", 4), *((name, "i8") for name in ("prefix_length", "kind", "column", "detail"))])
+_POWERS = 10 ** np.arange(9)
+_DIGITS = np.arange(10**4)[:, None] // _POWERS[3::-1] % 10
+_FOURS = (_DIGITS + ord("0")).astype(np.uint8).view("<i4").ravel()  # "0000" to "9999"
+_UP_TO_ZEROS = ((_DIGITS > 0) * np.arange(1, 5)).max(axis=1).astype(np.int8)  # their length without trailing zeros
+_NULL = int.from_bytes(b"null", "little")
+_POINT, _MINUS, _QUOTE, _COLON, _T, _Z, _NEWLINE = b'.-":TZ\n'
+_LARGEST = 1e12 - 1
+
+
+def overlapping(buffer: Any) -> Array:
+    return np.ndarray(len(buffer) - 7, "<i8", buffer, strides=(1,))
 
 
 class Texts:
@@ -72,8 +80,8 @@ def fill(
         for index in range(len(steps)):
             step = steps[index]
             value, kind, before = rows[row, step.column], step.kind, at
-            for offset in range(PREFIX_BYTES):  # a fixed count compiles to one move. The excess is overwritten
-                out[np.uint64(at + offset)] = step.prefix[offset]
+            for word in range(4):
+                out[np.uint64(at + 8 * word)] = step.prefix[word]
             at = begun = at + step.prefix_length
             if kind == NUMBER:
                 at = _number(value, step.detail, out, at)
@@ -91,7 +99,6 @@ def fill(
         ends[row], id_start = at, id_end + 1
 
 
-# Unsigned indexes spare the compiled code its check for negative ones.
 @inlined
 def _copy(source: Array, start: int, end: int, out: Array, at: int) -> int:
     for offset in range(end - start):
@@ -101,37 +108,34 @@ def _copy(source: Array, start: int, end: int, out: Array, at: int) -> int:
 
 @inlined
 def _digits(value: int, width: int, out: Array, at: int) -> int:
-    rest, end = np.uint64(value), at + width
-    while end - at >= 2:
-        pair = rest % np.uint64(100) * np.uint64(2)
-        out[np.uint64(end - 2)], out[np.uint64(end - 1)] = _PAIRS[pair], _PAIRS[pair + np.uint64(1)]
-        rest //= np.uint64(100)
-        end -= 2
-    if end > at:
-        out[np.uint64(at)] = _ZERO + rest
+    """The last `width` digits, at most four, of a value under 10,000."""
+    out[np.uint64(at)] = _FOURS[np.uint64(value)] >> 8 * (4 - width)
     return at + width
 
 
 @leaf(forceinline=True)
 def _number(value: float, decimals: int, out: Array, at: int) -> int:
     if not abs(value) < _LARGEST:
-        return _copy(_NULL, at - at, len(_NULL), out, at)
+        out[at] = _NULL
+        return at + 4
     if value < 0:
         out[at], at = _MINUS, at + 1
     whole = int(abs(value))
     fraction = int((abs(value) - whole) * _POWERS[decimals] + 0.5)
     if fraction == _POWERS[decimals]:
         whole, fraction = whole + 1, 0
-    width = 1
-    while whole >= _POWERS[width]:
-        width += 1
-    at = _digits(whole, width, out, at)
-    if fraction:
-        out[at] = _POINT
-        at = _digits(fraction, decimals, out, at + 1)
-        while out[at - 1] == _ZERO:
-            at -= 1
-    return at
+    groups = (whole >= 10**4) + (whole >= 10**8)
+    first = whole // _POWERS[4 * groups] if groups else whole
+    at = _digits(first, 1 + (first >= 10) + (first >= 100) + (first >= 1000), out, at)
+    for group in range(groups - 1, -1, -1):
+        at = _digits(whole // _POWERS[4 * group] % 10**4, np.int64(4), out, at)
+    if not fraction:
+        return at
+    eight = np.uint64(fraction * _POWERS[8 - decimals])
+    high, low = eight // np.uint64(10**4), eight % np.uint64(10**4)
+    out[np.uint64(at)] = _POINT
+    out[np.uint64(at + 1)] = _FOURS[high] | _FOURS[low] << 32
+    return at + 1 + (4 + _UP_TO_ZEROS[low] if low else _UP_TO_ZEROS[high])
 
 
 @leaf
