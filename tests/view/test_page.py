@@ -89,7 +89,7 @@ def test_the_fleet_is_ranked_searched_filtered_and_charted(page, showing):
         assert (min(drawn["90% band"]["y"]), max(drawn["90% band"]["y"])) == pytest.approx((0.67, 0.76))
         assert drawn["Threshold"]["y0"] == 0.7
         assert (drawn["Trusted span"]["x0"], drawn["Trusted span"]["x1"]) == (840, 840 + 336)
-        assert drawn["End of life, P10–P90"]["x"] == [840 + 300]
+        assert drawn["End of life"]["x"] == [840 + 300]
         expect(page.locator("#detail")).to_contain_text("Under 70% in 300 h")
 
 

@@ -7,9 +7,9 @@ import subprocess
 import pytest
 from yarl import URL
 
-from fadecast.errors import InputError
+from fadecast.errors import BrokerError, InputError
 from fadecast.settings import Settings
-from fadecast.view.server import serve_view
+from fadecast.view import server
 from tests.monitoring.servers import get_json, running
 from tools.broker import free_port
 from tools.deployment import FADECAST, wait_for
@@ -43,4 +43,35 @@ def test_a_port_in_use_is_named():
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]
         with pytest.raises(InputError, match=f"cannot serve the fleet page on 127.0.0.1:{port}.*in use"):
-            asyncio.run(serve_view(Settings(broker=f"127.0.0.1:{port}"), "127.0.0.1", port))
+            asyncio.run(server.serve_view(Settings(broker=f"127.0.0.1:{port}"), "127.0.0.1", port))
+
+
+def test_a_broker_that_goes_while_the_topics_are_quiet_is_noticed(monkeypatch):
+    async def quiet(options, kinds):
+        for _ in range(10):
+            await asyncio.sleep(0.01)
+            yield []
+
+    async def read():
+        return [batch async for batch in server._read_topics(Settings(broker=f"127.0.0.1:{free_port()}"))]
+
+    monkeypatch.setattr(server, "follow", quiet)
+    monkeypatch.setattr(server, "PROBE_SECONDS", 0)
+    with pytest.raises(BrokerError, match="cannot reach Kafka"):
+        asyncio.run(read())
+
+
+def test_the_page_waits_for_its_topics_and_follows_real_kafka(deployment):
+    port = free_port()
+    url = f"http://127.0.0.1:{port}/"
+    with running(*FADECAST, "view", f"--port={port}", env=deployment.environment()):
+        assert "there is no topic" in wait_for(lambda: (get_json(url + "status") or {}).get("error"), "the error")
+        deployment.start().wait_ready()
+        readings = [{"device_id": "a/b é", "hours": 168 * week, "relative_output": 1 - week / 100} for week in range(3)]
+        deployment.send("readings", [("a/b é", reading) for reading in readings])
+
+        def shown():
+            return (get_json(url + "detail", kind="forecasts", key="a/b é") or {}).get("readings")
+
+        wait_for(lambda: shown() == {"hours": [0, 168, 336], "outputs": [1, 0.99, 0.98]}, "the device's readings")
+        assert get_json(url + "status")["error"] is None

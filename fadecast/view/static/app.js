@@ -22,7 +22,7 @@ function take({ tables, unreadable }) {
   // A silent device publishes nothing, so only its alert tells.
   const silent = new Set(state.tables.alerts?.filter((alert) => alert.kind === "device_silent").map((alert) => alert.device_id));
   for (const device of state.tables.forecasts ?? []) {
-    if (silent.has(device.key) && device.health !== "below_threshold") device.health = "silent";
+    if (silent.has(device.key)) device.health = "silent";
   }
   if (state.kind) render();
   else navigate();
@@ -137,15 +137,17 @@ function renderControls(tab, searched) {
 }
 
 function renderTable(tab, rows, chosen) {
-  const axis = tab.columns.find((column) => column.axis)?.axis(rows);
+  const timeline = tab.columns.find((column) => column.axis);
+  const axis = timeline?.axis(rows);
+  update("key", timeline?.title);
   const header = ({ title, field, style }) => {
-    if (!field) return el("th", { class: "timeline", title }, axis.labels());
+    if (!field) return el("th", { class: "timeline" }, axis.labels());
     const order = state.descending ? "descending" : "ascending";
     const onclick = () => change({ sort: field, descending: state.sort === field && !state.descending });
     return el("th", { class: style, "aria-sort": state.sort === field ? order : null }, el("button", { onclick }, title));
   };
-  const cell = (row, { title, field, style, show, interval }) =>
-    field ? el("td", { class: style }, show(row[field], row)) : el("td", { class: "timeline", title }, axis.interval(...interval(row)));
+  const cell = (row, { field, style, show, interval }) =>
+    field ? el("td", { class: style }, show(row[field], row)) : el("td", { class: "timeline" }, axis.interval(...interval(row)));
   update("head", el("tr", {}, tab.columns.map(header)));
   update("rows", rows.map((row) =>
     el("tr", { "aria-current": Boolean(tab.detail) && row.key === chosen }, tab.columns.map((column) => cell(row, column)))));

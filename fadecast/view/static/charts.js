@@ -6,7 +6,7 @@ const column = (rows, name) => rows.map((row) => row[name]);
 
 /** Zoom and hidden traces last for as long as `subject` stays the same. */
 function drawChart(element, { traces, xaxis, yaxis, shapes }, subject) {
-  const axis = { gridcolor: colour("line"), zeroline: false, automargin: true };
+  const axis = { gridcolor: colour("line"), zeroline: false, automargin: true, ticklabelstandoff: 4 };
   const layout = {
     xaxis: { ...axis, ...xaxis },
     yaxis: { ...axis, ...yaxis },
@@ -58,7 +58,7 @@ function deviceChart(device) {
   const { remaining_hours_p10: p10, remaining_hours_p50: p50, remaining_hours_p90: p90 } = device;
   if (p50 > 0 && p90 != null && device.hours + p90 < 2.5 * (ahead.at(-1) ?? device.hours)) {
     traces.push({
-      name: "End of life, P10–P90", x: [device.hours + p50], y: [device.threshold], hovertemplate,
+      name: "End of life", x: [device.hours + p50], y: [device.threshold], hovertemplate,
       mode: "markers", marker: { size: 10, symbol: "diamond", color: colour("bad") },
       error_x: { array: [p90 - p50], arrayminus: [p50 - p10], color: colour("bad"), thickness: 2, width: 5 },
     });

@@ -3,7 +3,8 @@
 "use strict";
 
 function alertsOf(tables, isAbout) {
-  const show = (alert) => callout(TONES[alert.severity], el("strong", {}, `${words(alert.kind)}. `), alert.message);
+  const show = ({ kind, severity, time, message }) =>
+    callout(TONES[severity], el("strong", {}, `${words(kind)}${time ? ` (raised ${day(time)})` : ""}: `), message);
   return (tables.alerts ?? []).filter(isAbout).map(show);
 }
 
@@ -30,7 +31,7 @@ function deviceDetail(device, row, tables) {
         ["Output", percent(device.measured_output, 1), `Threshold ${percent(device.threshold)}`],
         ["Remaining life", hours(device.remaining_hours_p50),
           between(device.remaining_hours_p10, device.remaining_hours_p90, whole)],
-        date && !worn && ["Replace by", day(device.threshold_date_p10), `P10. Median ${day(date)}`],
+        date && !worn && ["Replace by (P10)", day(device.threshold_date_p10), `Median ${day(date)}`],
         ["Trusted for", hours(device.trusted_hours), `PC_p ${hours(device.pc_p_hours)}`]),
       device.withheld && callout("quiet", el("strong", {}, "Withheld: "), device.withheld),
       alertsOf(tables, (alert) => alert.device_id === device.device_id),
@@ -76,6 +77,7 @@ function planDetail(plan, row, tables) {
         ["Act by", day(plan.act_by), plan.ltb_date && `LTB ${day(plan.ltb_date)}`],
         ["Runs out", day(plan.runs_out), plan.runs_out_earliest && `At worst ${day(plan.runs_out_earliest)}`]),
       callout(TONES[plan.status] ?? "quiet", plan.reason),
+      plan.match_reason && callout("warn", plan.match_reason),
     ],
     chart: plan.quarters?.length > 0 && planChart(plan),
     more: [

@@ -35,7 +35,7 @@ const TABS = {
         return row.remaining_hours_p10 == null ? "withheld" : `over ${hours(row.remaining_hours_p10)}`;
       }),
       {
-        title: "Remaining operating hours: P10, median and P90",
+        title: "Bars: P10 to P90, in operating hours",
         axis(rows) {
           const most = nearlyLargest(rows.map((row) => row.remaining_hours_p90 ?? row.remaining_hours_p10));
           return axisOver(0, Math.max(most, 500), (value) => (value < 1000 ? whole(value) : `${value / 1000}k`));
@@ -65,7 +65,7 @@ const TABS = {
       { title: "Source", field: "source", show: badge },
       { title: "LTB date", field: "ltb_date", show: day },
       {
-        title: "The date, and its 80% interval",
+        title: "Bars: the 80% interval",
         axis(rows) {
           const now = new Date().getFullYear();
           const ahead = rows.filter((row) => row.source !== "ended" && row.ltb_date);
