@@ -15,6 +15,8 @@ from pathlib import Path
 from confluent_kafka import Consumer, KafkaError, Message, Producer, TopicPartition
 from prometheus_client.parser import text_string_to_metric_families
 
+from fadecast.streams.kafka import stored
+from fadecast.streams.kafka.machine import LIGHT, SUPPLY
 from tools.broker import free_port
 
 FADECAST = [sys.executable, "-m", "fadecast"]
@@ -150,6 +152,27 @@ class Deployment:
             return (values,) if len(values) >= at_least else None
 
         return wait_for(enough, f"{at_least} messages on {kind}; see the logs in {self.folder}", every=0.4)[0]
+
+    def quiet(self) -> bool:
+        """Every input is committed as processed, and no retrain is under way."""
+        before = self._positions()
+        for role in (LIGHT, SUPPLY):
+            for kind in role.inputs:
+                if any(r.offset() >= before.get((kind, r.partition()), 0) for r in self.records(kind)):
+                    return False
+        events = [json.loads(record.value())["event"] for record in self.records(SUPPLY.journal)]
+        jobs = [event for event in events if event in ("job", "finish")]
+        return jobs[-1:] != ["job"] and self._positions() == before
+
+    def _positions(self) -> dict[tuple[str, int], int]:
+        records = [
+            record for role in (LIGHT, SUPPLY) for record in self.records(role.state) if record.key() == stored.POSITION
+        ]
+        return {
+            (kind, record.partition()): offset
+            for record in records
+            for kind, offset in json.loads(record.value())["offsets"].items()
+        }
 
     def __enter__(self) -> "Deployment":
         return self

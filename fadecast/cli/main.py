@@ -1,30 +1,43 @@
 """The `fadecast` command."""
 
-import importlib
+import os
 import sys
+from typing import Annotated
 
 import typer
 
+from fadecast.cli import light, ltb, plan, resolution, stream, view
+from fadecast.cli.output import printable
 from fadecast.errors import FadecastError
 
-app = typer.Typer(
-    help="Forecast LED light output, last-time-buy dates, and what to do about them.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-)
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+app.add_typer(stream.app)
+app.add_typer(view.app)
+app.add_typer(light.app, name="light")
+app.add_typer(ltb.app, name="ltb")
+app.add_typer(resolution.app, name="resolution")
+app.add_typer(plan.app)
 
-for module, name in [("stream", None), ("light", "light"), ("ltb", "ltb"), ("resolution", "resolution"), ("plan", None), ("view", None)]:
-    try:
-        app.add_typer(importlib.import_module(f"fadecast.cli.{module}").app, name=name)
-    except Exception as error:
-        if not isinstance(error, ModuleNotFoundError):
-            print(f"fadecast.cli.{module}: {error!r}", file=sys.stderr)
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(version("fadecast"))
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Print the version.")] = False,
+) -> None:
+    """Forecast LED light output, last-time-buy dates, and what to do about them."""
 
 
 def main() -> None:
+    # Our matrices are small: more threads only spin, and would let the last digits vary with the machine.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
-        app()
+        app(prog_name="fadecast")
     except FadecastError as error:
-        sys.exit(f"fadecast: {error}")
+        sys.exit(f"fadecast: {printable(str(error))}")

@@ -1,8 +1,8 @@
 import json
 
 import polars as pl
-from fadecast.models.light.simulator import simulate_fleet
 
+from fadecast.models.light.simulator import simulate_fleet
 from fadecast.streams.light.policy import LightPolicy
 from fadecast.streams.light.processor import LightProcessor
 from fadecast.streams.processor import Message

@@ -2,8 +2,8 @@ import signal
 from datetime import UTC, datetime
 
 import pytest
-from fadecast.models.light.model import LightModel
 
+from fadecast.models.light.model import LightModel
 from tests.conftest import ROOT
 from tests.daemon.support import by_id, lines, simulated
 from tools.deployment import Deployment, wait_for
@@ -73,7 +73,7 @@ def test_a_stretch_by_time_or_by_offset_starts_from_the_state_of_that_moment(pas
 
 def test_another_model_shows_what_differs(past):
     forecasts = replay(past, "other", "--model", past.model)[0]["forecasts"]
-    assert forecasts["different"] >= 300
+    assert forecasts["different"] >= sum(each["model_version"].startswith("generic") for each in past.read("forecasts"))
     assert 0 < forecasts["mean_output_change"] <= forecasts["max_output_change"]
 
 
@@ -82,8 +82,8 @@ def test_a_paced_replay_keeps_the_spacing_of_its_input(past):
         stamps = [record.timestamp()[1] for record in past.records(kind)]
         return max(stamps) - min(stamps)
 
-    replay(past, "paced", "--speed", "2", "--from", "0")
-    assert span("paced.forecasts") >= 0.4 * span("readings")
+    replay(past, "paced", "--speed", "0.6", "--from", "0")
+    assert span("paced.forecasts") >= span("readings")
 
 
 def test_a_replay_refuses_a_prefix_in_use(past):

@@ -1,6 +1,5 @@
 """The faults, and one run of the script with or without them."""
 
-import json
 import random
 import signal
 import sys
@@ -56,7 +55,7 @@ class Run(Deployment):
                     self._wait_until_served()
         for closing in ([], ticks(end)):  # the last tick must follow all routed readings, in both runs
             self._feed(closing, 0)
-            wait_for(self._quiet, f"the workers to finish; see the logs in {self.folder}", 300, every=1)
+            wait_for(self.quiet, f"the workers to finish; see the logs in {self.folder}", 300, every=1)
 
     def add(self) -> WorkerProcess:
         if len(self._alive) == 3:
@@ -126,24 +125,3 @@ class Run(Deployment):
                 time.sleep(seconds * 10 / len(sends))
         if self.producer.flush(280):
             raise TimeoutError("could not send the input")
-
-    def _quiet(self) -> bool:
-        """Every input is committed as processed, and no retrain is under way."""
-        before = self._positions()
-        for role in (LIGHT, SUPPLY):
-            for kind in role.inputs:
-                if any(r.offset() >= before.get((kind, r.partition()), 0) for r in self.records(kind)):
-                    return False
-        events = [json.loads(record.value())["event"] for record in self.records(SUPPLY.journal)]
-        jobs = [event for event in events if event in ("job", "finish")]
-        return jobs[-1:] != ["job"] and self._positions() == before
-
-    def _positions(self) -> dict[tuple[str, int], int]:
-        records = [
-            record for role in (LIGHT, SUPPLY) for record in self.records(role.state) if record.key() == stored.POSITION
-        ]
-        return {
-            (kind, record.partition()): offset
-            for record in records
-            for kind, offset in json.loads(record.value())["offsets"].items()
-        }

@@ -205,6 +205,8 @@ class Lane:
         for name, value in self._shared.config(self._role).items():
             if self._machine.config.get(name) != value:
                 await self._happen("configure", name, value)
+                if name.startswith("model/"):
+                    self._position.model_since = time.time()
 
     async def _tick_if_due(self) -> None:
         if 0 < self._shared.options.tick_seconds < time.monotonic() - self._ticked:
@@ -215,6 +217,8 @@ class Lane:
         if self._measured < self.committed_at and time.time() - self._measured > GAUGE_SECONDS:
             self.gauges = await self._machine.call(self._machine.processor.gauges)
             self._measured = time.time()
+            if self._position.model_since:
+                self.gauges = self.gauges | {("model_timestamp_seconds", "light"): self._position.model_since}
 
     def _report_loss(self, kind: str, gone: int, consequence: str) -> None:
         topic = self._shared.options.topic(kind)

@@ -34,6 +34,7 @@ class Position(BaseModel):
 
     offsets: dict[str, int] = {}
     steps: int = 0
+    model_since: float = 0  # when the last light model took effect, in seconds since 1970
 
 
 class Checkpoint(Position):

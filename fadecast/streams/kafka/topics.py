@@ -21,8 +21,8 @@ def _kept(days: int | None) -> dict[str, int | str]:
     return {"cleanup.policy": "delete", "retention.ms": days * DAY_MS if days else -1}
 
 
-# Every message for a week, and the last one of each key for ever.
-_LATEST: dict[str, int | str] = {"cleanup.policy": "compact", "min.compaction.lag.ms": 7 * DAY_MS}
+# Every message for as long as the input, and the last one of each key for ever.
+_LATEST: dict[str, int | str] = {"cleanup.policy": "compact", "min.compaction.lag.ms": 90 * DAY_MS}
 # A restore reads all that compaction has not yet removed, so have it run soon.
 _STATE: dict[str, int | str] = {
     "cleanup.policy": "compact",

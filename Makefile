@@ -1,0 +1,44 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := -m pip install --quiet --disable-pip-version-check
+
+.PHONY: demo test lint torch bench faults
+
+demo: .venv/.installed
+	$(BIN)/fadecast demo $(ARGS)
+
+test: .venv/.dev
+	$(BIN)/pytest $(ARGS)
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+torch: .venv/.torch
+
+bench: .venv/.torch .venv-peers/.installed
+	$(BIN)/python -m benchmarks.race $(ARGS)
+
+faults: .venv/.dev
+	$(BIN)/python -m tools.faults $(ARGS)
+
+.venv/.installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/python $(INSTALL) -c constraints.txt -e .
+	touch $@
+
+.venv/.dev: .venv/.installed
+	$(BIN)/python $(INSTALL) -c constraints.txt -e '.[dev]'
+	touch $@
+
+.venv/.torch: .venv/.dev
+	$(BIN)/python $(INSTALL) -c constraints.txt -e '.[torch]'
+	touch $@
+
+# Quix Streams pins its own confluent-kafka, so it lives apart.
+.venv-peers/.installed: benchmarks/peers/requirements.txt
+	$(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/python $(INSTALL) -r $<
+	touch $@

@@ -1,0 +1,77 @@
+"""What each released format wrote must open whole, and go on as it did."""
+
+import asyncio
+import base64
+import json
+import lzma
+from types import SimpleNamespace
+
+import pytest
+
+from fadecast.models.light.model import LightModel
+from fadecast.streams.kafka import stored
+from fadecast.streams.kafka.machine import LIGHT, SUPPLY, Machine
+from fadecast.streams.kafka.recovery import load, read_state
+from fadecast.streams.processor import Message
+from tests.conftest import ROOT
+
+SAMPLES = sorted((ROOT / "tests" / "stored").glob("*.json.xz"))
+
+
+@pytest.fixture(params=SAMPLES, ids=lambda path: path.name)
+def sample(request):
+    return json.loads(lzma.decompress(request.param.read_bytes()))
+
+
+def restored(sample, role):
+    async def records():
+        pairs = sample[role.state].items()
+        yield [
+            SimpleNamespace(topic=role.state, key=key.encode(), value=base64.b64decode(value)) for key, value in pairs
+        ]
+
+    async def restore():
+        await load(machine := Machine(role, 0, 1), await read_state(records()))
+        return machine.processor
+
+    return asyncio.run(restore())
+
+
+def test_todays_format_has_a_sample():
+    assert f"{stored.VERSION.decode()}.json.xz" in [path.name for path in SAMPLES]
+
+
+def test_a_stored_model_opens_with_its_version(sample):
+    assert LightModel.from_json(sample["model"].encode()).version in {
+        each["model_version"] for each in sample["forecasts"]
+    }
+
+
+def test_stored_devices_go_on_with_their_histories(sample):
+    outputs = restored(sample, LIGHT).process("readings", [Message(None, text.encode()) for text in sample["readings"]])
+    forecasts = [json.loads(value) for _, value in outputs.messages["forecasts"]]
+    assert [(each["id"], each["model_version"]) for each in forecasts] == [
+        (each["id"], each["model_version"]) for each in sample["forecasts"]
+    ]
+    for now, then in zip(forecasts, sample["forecasts"], strict=True):
+        assert now["forecast"][0] == pytest.approx(then["forecast"][0], abs=0.002)
+
+
+def test_the_stored_catalog_cases_and_plans_open_whole(sample):
+    processor = restored(sample, SUPPLY)
+    while job := processor.job():
+        outputs = processor.finish(job())
+        assert not [key for messages in outputs.messages.values() for key, value in messages if value is None]
+    gauges = processor.gauges()
+
+    def count(kind, field):
+        return len({each[field] for each in sample["published"][kind]})
+
+    def total(name):
+        return sum(value for (metric, _), value in gauges.items() if metric == name)
+
+    assert total("parts") == count("ltb", "part_number") > 50
+    assert total("cases") >= count("resolutions", "case_id") > 0
+    assert gauges["cases", "decided"] > 0
+    last = {plan["part_number"]: plan["status"] for plan in sample["published"]["plans"]}
+    assert total("parts_short") == list(last.values()).count("short") > 0
