@@ -6,11 +6,14 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
+from datetime import date
 from itertools import chain, islice
 
 import numpy as np
+from confluent_kafka import TopicPartition
 
 from benchmarks import rig
+from fadecast.models.ltb.simulate import simulate_catalog
 from tools.broker import Broker
 from tools.deployment import Deployment, WorkerProcess, wait_for
 
@@ -137,6 +140,31 @@ def busy(broker: Broker) -> Figures:
         return _quantiles(_latencies_ms(deployment, list(chain(*zip(others, one, strict=True))), 10_000)[::2])
 
 
+def catalog(broker: Broker) -> Figures:
+    """A catalog of 100,000 parts: how soon one notice is published, and the readings' latency while it retrains."""
+    rows = simulate_catalog(100_000, as_of=date.today()).rows
+    active = [row["part_number"] for row in rows if not row.get("ltb_date")]
+    with rig.prepared(broker) as deployment:
+        worker = deployment.start().wait_ready()
+        began = time.monotonic()
+        deployment.send("parts", ((row["part_number"], row) for row in rows))
+        wait_for(lambda: worker.metric("fadecast_messages_consumed_total", topic="parts") == len(rows), "parts", 900)
+        wait_for(deployment.quiet, "the retrain", 900, every=2)
+        figures: Figures = {"load_s": round(time.monotonic() - began), "notice_ms": (waits := [])}
+        consumer = deployment.consumer()
+        consumer.assign([TopicPartition(deployment.prefix + "ltb", 0, rig.counter(deployment, "ltb")())])
+        for part in active[:5]:  # the first starts a retrain, so the others arrive during one
+            began = time.monotonic()
+            deployment.send("parts", [(part, {"part_number": part, "ltb_date": f"{date.today().year + 1}-06-30"})])
+            while not any(r.key().decode() == part and b"announced" in r.value() for r in consumer.consume(5000, 0.01)):
+                if time.monotonic() - began > 120:
+                    raise TimeoutError(part)
+            waits.append(round(1000 * (time.monotonic() - began)))
+        consumer.close()
+        figures |= _quantiles(_latencies_ms(deployment, list(rig.simulated(2000, 20)), 1000))
+        return figures | {"peak_mb": round(rig.peak_memory_mb(worker.process.pid))}
+
+
 def soak(broker: Broker) -> Figures:
     """Memory each minute through 20 minutes at 1,000 readings a second."""
     with rig.prepared(broker) as deployment:
@@ -150,7 +178,7 @@ def soak(broker: Broker) -> Figures:
         return {"mb_by_minute": memory}
 
 
-STUDIES = {study.__name__: study for study in (cost, million, backlog, latency, busy, soak)}
+STUDIES = {study.__name__: study for study in (cost, million, backlog, latency, busy, catalog, soak)}
 
 if __name__ == "__main__":
     print(rig.machine())

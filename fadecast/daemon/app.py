@@ -32,8 +32,8 @@ log = logging.getLogger(__name__)
 class Web(aiohttp.Web):
     """Serves our pages alone."""
 
-    default_blueprints: ClassVar = []
-    production_blueprints: ClassVar = []
+    default_blueprints: ClassVar[list[object]] = []
+    production_blueprints: ClassVar[list[object]] = []
 
 
 class App(faust.App):

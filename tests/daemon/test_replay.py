@@ -69,6 +69,7 @@ def test_a_stretch_by_time_or_by_offset_starts_from_the_state_of_that_moment(pas
     assert (by_time["forecasts"]["replayed"], by_time["forecasts"]["same"]) == (200, 200)
     by_offset, _ = replay(past, "some", "--from", "30", "--until", "0:40,1:45")
     assert (by_offset["forecasts"]["replayed"], by_offset["forecasts"]["same"]) == (25, 25)
+    assert by_offset["forecasts"]["only_published"] == by_time["forecasts"]["only_published"] == 0
 
 
 def test_another_model_shows_what_differs(past):

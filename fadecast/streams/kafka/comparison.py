@@ -1,13 +1,15 @@
 """What differs between a replay's outputs and the published ones."""
 
-from collections import Counter
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from collections import Counter, defaultdict
+from typing import Any, NamedTuple
 
 from aiokafka import ConsumerRecord
 from pydantic_core import from_json
 
+from fadecast.streams.kafka.partitioning import partition_for
+
 KINDS = ("forecasts", "alerts", "ltb", "resolutions", "plans")
+SUPPLY_SEAT = -1
 
 
 class Digest(NamedTuple):
@@ -15,50 +17,63 @@ class Digest(NamedTuple):
     next_output: float | None  # of a forecast
 
 
-def _read(value: bytes) -> tuple[str, Digest]:
-    message = from_json(value)
-    points = message.get("forecast")
-    return f"{message['id']} {message.get('state', '')}".strip(), Digest(
-        hash(value), points and points[0]["relative_output"]
-    )
+def _digest(message: dict[str, Any], value: bytes) -> tuple[str, Digest]:
+    name = f"{message['id']} {message.get('state', '')}".strip()
+    return name, Digest(hash(value), message["forecast"][0]["relative_output"] if "forecast" in message else None)
 
 
-@dataclass
 class Comparison:
-    """One kind of output, matched by id. It holds about 200 bytes for each replayed message."""
+    """Messages are matched by id. It holds about 200 bytes for each replayed one."""
 
-    kind: str
-    _replayed: dict[str, Digest] = field(default_factory=dict)
-    _matched: dict[str, Digest] = field(default_factory=dict)
-    _unmatched: Counter[int] = field(default_factory=Counter)  # published messages, by their timestamp
-    first_ms: float = float("inf")
-    last_ms: float = -float("inf")
+    def __init__(self, partitions: int) -> None:
+        self._partitions = partitions
+        self._replayed: dict[str, dict[str, Digest]] = {kind: {} for kind in KINDS}
+        self._matched: dict[str, dict[str, Digest]] = {kind: {} for kind in KINDS}
+        # A transaction's messages share a timestamp, so a seat and a timestamp name one transaction.
+        self._unmatched: dict[str, Counter[tuple[int, int]]] = {kind: Counter() for kind in KINDS}
+        self._matched_stamps: defaultdict[int, set[int]] = defaultdict(set)
 
-    def add_replayed(self, value: bytes) -> None:
-        name, digest = _read(value)
-        self._replayed[name] = digest
+    def add_replayed(self, kind: str, value: bytes) -> None:
+        name, digest = _digest(from_json(value), value)
+        self._replayed[kind][name] = digest
 
-    def add_published(self, record: ConsumerRecord) -> None:
-        name, digest = _read(record.value)
-        if name not in self._replayed:
-            self._unmatched[record.timestamp] += 1
-        elif self._matched.get(name) != self._replayed[name]:
-            self._matched[name] = digest
-            self.first_ms, self.last_ms = min(self.first_ms, record.timestamp), max(self.last_ms, record.timestamp)
+    def add_published(self, kind: str, record: ConsumerRecord) -> None:
+        message = from_json(record.value)
+        name, digest = _digest(message, record.value)
+        seat = partition_for(record.key, self._partitions) if "device_id" in message else SUPPLY_SEAT
+        if name not in self._replayed[kind]:
+            self._unmatched[kind][seat, record.timestamp] += 1
+        elif self._matched[kind].get(name) != self._replayed[kind][name]:
+            self._matched[kind][name] = digest
+            self._matched_stamps[seat].add(record.timestamp)
 
-    def summary(self, first_ms: float, last_ms: float) -> dict[str, object]:
-        """A published message counts as missing from the replay if it was published between these times."""
-        different = [name for name, digest in self._matched.items() if digest != self._replayed[name]]
-        pairs = [(self._matched[name].next_output, self._replayed[name].next_output) for name in different]
-        changes = [abs(old - new) for old, new in pairs if old is not None and new is not None]
-        return {
-            "topic": self.kind,
-            "replayed": len(self._replayed),
-            "same": len(self._matched) - len(different),
-            "different": len(different),
-            "only_replayed": len(self._replayed) - len(self._matched),
-            "only_published": sum(count for stamp, count in self._unmatched.items() if first_ms <= stamp <= last_ms),
-            "mean_output_change": round(sum(changes) / len(changes), 6) if changes else None,
-            "max_output_change": round(max(changes), 6) if changes else None,
-            "first_different": min(different, default=None),
+    def summary(self, *, cut_start: bool, cut_end: bool) -> list[dict[str, object]]:
+        """A row for each kind. Where the stretch cuts through a transaction, its other messages are not missed."""
+        spans = {
+            seat: (min(stamps) + cut_start, max(stamps) - cut_end) for seat, stamps in self._matched_stamps.items()
         }
+        rows: list[dict[str, object]] = []
+        for kind in KINDS:
+            replayed, matched = self._replayed[kind], self._matched[kind]
+            different = [name for name, digest in matched.items() if digest != replayed[name]]
+            pairs = [(matched[name].next_output, replayed[name].next_output) for name in different]
+            changes = [abs(old - new) for old, new in pairs if old is not None and new is not None]
+            missed = [
+                count
+                for (seat, stamp), count in self._unmatched[kind].items()
+                if seat in spans and spans[seat][0] <= stamp <= spans[seat][1]
+            ]
+            rows.append(
+                {
+                    "topic": kind,
+                    "replayed": len(replayed),
+                    "same": len(matched) - len(different),
+                    "different": len(different),
+                    "only_replayed": len(replayed) - len(matched),
+                    "only_published": sum(missed),
+                    "mean_output_change": round(sum(changes) / len(changes), 6) if changes else None,
+                    "max_output_change": round(max(changes), 6) if changes else None,
+                    "first_different": min(different, default=None),
+                }
+            )
+        return rows

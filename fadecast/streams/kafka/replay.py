@@ -39,7 +39,7 @@ class Replay:
     """The JSON of a light model, to use in place of every model that was used."""
     speed: float | None = None
     """How many times faster than it arrived to run the input. None is as fast as possible."""
-    _comparisons: dict[str, Comparison] = field(default_factory=lambda: {kind: Comparison(kind) for kind in KINDS})
+    _comparison: Comparison = field(init=False)
     _paced_from: tuple[float, int] | None = None
 
     async def run(self) -> list[dict[str, object]]:
@@ -54,6 +54,7 @@ class Replay:
             )
         layout = await ensure_topics(target, ("rejected", *KINDS))
         layout.partitions["readings"] = partitions["readings"]
+        self._comparison = Comparison(partitions["readings"])
         seats = [(LIGHT, number) for number in range(partitions["readings"])]
         if not isinstance(self.start, int | dict) and not isinstance(self.stop, int | dict):
             seats.append((SUPPLY, 0))
@@ -68,10 +69,8 @@ class Replay:
                 )
         async for record in read_backlog(self.live, KINDS):
             if record.value:
-                self._comparisons[record.topic.removeprefix(self.live.prefix)].add_published(record)
-        compared = self._comparisons.values()
-        first_ms, last_ms = min(each.first_ms for each in compared), max(each.last_ms for each in compared)
-        return [each.summary(first_ms, last_ms) for each in compared]
+                self._comparison.add_published(record.topic.removeprefix(self.live.prefix), record)
+        return self._comparison.summary(cut_start=self.start is not None, cut_end=self.stop is not None)
 
     async def _run_seat(self, role: Role, partition: int, machine: Machine, writer: Writer) -> None:
         async with open_cursor(self.live, role.state, partition) as cursor:
@@ -124,7 +123,7 @@ class Replay:
         for kind, messages in public.items():
             for _, value in messages:
                 if value:
-                    self._comparisons[kind].add_replayed(value)
+                    self._comparison.add_replayed(kind, value)
 
 
 async def _offset(bound: Bound, kind: str, partition: int, cursor: Cursor) -> int:

@@ -26,9 +26,10 @@ class Writer:
         self._options = options
         self._layout = layout
         self._unsettled: list[asyncio.Future] = []
+        self._timestamp = 0  # of all that is sent before the next `settle`
 
     async def send(self, kind: str, partition: int, messages: Iterable[Pair]) -> None:
-        now = int(time.time() * 1000)
+        now = self._timestamp = self._timestamp or int(time.time() * 1000)
         batch = self.producer.create_batch()
         for key, value in messages:
             if batch.append(timestamp=now, key=key, value=value) is None:
@@ -87,7 +88,7 @@ class Writer:
 
     async def settle(self) -> int:
         """Raise unless every send arrived: aiokafka's own flush and commit do not. Gives the last batch's offset."""
-        unsettled, self._unsettled = self._unsettled, []
+        unsettled, self._unsettled, self._timestamp = self._unsettled, [], 0
         async with asyncio.timeout(DEADLINE_SECONDS):
             arrived = await asyncio.gather(*unsettled)
         return arrived[-1].offset if arrived else -1
