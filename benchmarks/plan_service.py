@@ -32,7 +32,9 @@ def quantities(fleet: Fleet, level: float) -> dict[str, float]:
     return {
         "wear": plan["last_buy_quantity"].item(),
         # The failure rate seen so far, with its uncertainty under Jeffreys' prior.
-        "observed_rate": nbinom.ppf(level, fleet.failures + 0.5, fleet.socket_years / (fleet.socket_years + years_ahead)),
+        "observed_rate": nbinom.ppf(
+            level, fleet.failures + 0.5, fleet.socket_years / (fleet.socket_years + years_ahead)
+        ),
         "rated_life": poisson.ppf(level, fleet.rated_failures_a_year * fleet.horizon_days / YEAR_DAYS),
     }
 

@@ -29,12 +29,10 @@ class Entry:
 def read_entries(bom: Table) -> list[Entry]:
     """Every row of the table is in exactly one entry."""
     lines: defaultdict[str, list[dict[str, Any]]] = defaultdict(list)
-    unread = {problem.row: problem for problem in bom.problems if problem.column}
     unusable = []
     columns = dict.fromkeys([*Supply.model_fields, "quantity", "manufacturer", "_row", "_problem"])
     for line in bom.frame.select(*columns).iter_rows(named=True):
-        cell = unread.get(line["_row"])
-        if problem := line["_problem"] or (cell and f"{cell.column}: {cell.reason}") or _fault(line):
+        if problem := line["_problem"] or _fault(line):
             unusable.append(Entry(line["part_number"], [line["_row"]], line["quantity"], problem=problem))
         else:
             lines[line["part_number"]].append(line)

@@ -79,9 +79,6 @@ def _read_supply(table: Table) -> dict[str, Supply]:
                 first = first_rows[supply.part_number]
                 raise InputError(f"{supply.part_number!r} has other figures on row {first}. Give each part one row")
             first_rows.setdefault(supply.part_number, row["_row"])
-    # Money is spent on these figures, so a cell that cannot be read must not pass for an empty one.
-    if unread := [problem for problem in table.problems if problem.column and not problem.dropped]:
-        raise InputError(f"{unread[0].describe(table.name)}. Correct the cell, or empty it")
     return supplies
 
 

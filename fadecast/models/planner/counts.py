@@ -24,22 +24,16 @@ class Counts:
         self._scale = deviation * skew / 2
         self._start = mean - self._shape * self._scale - 0.5
 
-    def scenario_chances(self, units: ArrayLike) -> Floats:
-        """The chance in each scenario that `units` are enough."""
-        return gammainc(self._shape, np.maximum(units - self._start, 0) / self._scale)
-
     def chance(self, units: ArrayLike) -> Floats:
-        return self.weights @ self.scenario_chances(units)
-
-    def scenario_quantiles(self, level: float) -> Floats:
-        return np.maximum(np.ceil(self._start + self._scale * gammaincinv(self._shape, level)), 0)
+        """That `units` are enough, for each count."""
+        return self.weights @ gammainc(self._shape, np.maximum(units - self._start, 0) / self._scale)
 
     def quantile(self, level: float) -> Floats:
-        """The fewest whole units that are enough with chance `level`."""
-        bounds = self.scenario_quantiles(level)
+        """The fewest whole units that are enough with chance `level`, for each count."""
+        bounds = np.maximum(np.ceil(self._start + self._scale * gammaincinv(self._shape, level)), 0)
         low, high = bounds.min(axis=0), bounds.max(axis=0)
-        while (low < high).any():
+        for _ in range(int((high - low).max()).bit_length()):
             middle = (low + high) // 2
             enough = self.chance(middle) >= level
-            low, high = np.where(enough, low, np.minimum(middle + 1, high)), np.where(enough, middle, high)
+            low, high = np.where(enough, low, middle + 1), np.where(enough, middle, high)
         return high

@@ -8,6 +8,8 @@ import numpy as np
 from fadecast.models.planner.counts import Counts, Floats
 
 YEAR_DAYS = 365.25
+_ONE_SCENARIO = np.ones(1)
+_AROUND = np.array([0, 0.02, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.75, 0.8, 0.85, 0.9, 0.95, 1, 1.05, 1.2, 2, np.inf])
 
 
 @dataclass(frozen=True)
@@ -31,31 +33,25 @@ class Need:
 
     @cached_property
     def cumulative(self) -> Counts:
-        return self._counts(self.days, self.wear)
+        return Counts(*self._moments(self.days, self.wear))
 
     def lasts_days(self, held: int, levels: tuple[float, ...]) -> tuple[list[float | None], float]:
         """How long `held` units last at each level of confidence (None: to the end), and their chance of doing so."""
-        chances = np.minimum.accumulate(self.cumulative.chance(held))
-        if self.wear is None and chances[-1] < max(levels):
-            return [self._steady_days(held, level) if chances[-1] < level else None for level in levels], chances[-1]
-        return [
-            float(np.interp(-level, -chances, self.days)) if chances[-1] < level else None for level in levels
-        ], chances[-1]
+        days, counts = self.days, self.cumulative
+        if self.wear is None and self.daily_use:
+            # Quarter ends are too coarse for stock that is gone in days, so look around the day when it should be.
+            days = np.minimum((held + 1) / self.daily_use * _AROUND, days[-1])
+            counts = Counts(*self._moments(days, None))
+        chances = np.minimum.accumulate(counts.chance(held))
+        lasts = [float(np.interp(-level, -chances, days)) if chances[-1] < level else None for level in levels]
+        return lasts, float(chances[-1])
 
-    def final_order(self, held: int, ltb_days: Floats, level: float) -> int:
-        """The last order that suffices with chance `level`, when routine orders meet demand until the LTB date.
-
-        `ltb_days` are equally likely. The order must cover what follows that date, less whatever is left of `held`.
-        """
-        ltb_days = np.clip(ltb_days, 0, self.days[-1])
-        after = self._counts(self.days[-1] - ltb_days, self._wear_after(ltb_days))
-        whole = self._counts(self.days[-1:], self._wear_at_end())
-        low, high = 0.0, max(whole.quantile(level)[0] - held, 0.0)
-        while low < high:
-            units = (low + high) // 2
-            chances = np.maximum(after.scenario_chances(units), whole.scenario_chances(units + held))
-            low, high = (low, units) if after.weights @ chances.mean(axis=1) >= level else (units + 1, high)
-        return int(high)
+    def demand_after(self, ltb_days: Floats, level: float) -> int:
+        """The units that, with chance `level`, meet the demand that follows one of the equally likely `ltb_days`."""
+        days, repeats = np.unique(np.clip(ltb_days, 0, self.days[-1]), return_counts=True)
+        mean, variance, weights = self._moments(self.days[-1] - days, self._wear_after(days))
+        weights = np.outer(weights, repeats / len(ltb_days)).ravel()
+        return int(Counts(mean.reshape(-1, 1), variance.reshape(-1, 1), weights).quantile(level)[0])
 
     def expected_by(self, days: Floats) -> Floats:
         return np.interp(days, self.days, self.cumulative.mean)
@@ -72,28 +68,17 @@ class Need:
         unit_days = np.trapezoid(stored, np.maximum(self.days, ltb_days[:, None]))
         return float((used + pile).mean()) - held, float(unit_days.mean()) / YEAR_DAYS
 
-    def _counts(self, days: Floats, wear: Wear | None) -> Counts:
+    def _moments(self, days: Floats, wear: Wear | None) -> tuple[Floats, Floats, Floats]:
         mean = self.daily_use * days[None]
         variance = mean + (self.rate_error * mean) ** 2
         if wear is None:
-            return Counts(mean, variance, np.ones(1))
-        return Counts(mean + wear.mean, variance + wear.variance, wear.weights)
-
-    def _steady_days(self, held: int, level: float) -> float:
-        # Quarter ends are too coarse for stock that is gone in days, so look around the day when it should be.
-        days = np.minimum((held + 1) / self.daily_use * _AROUND, self.days[-1])
-        return float(np.interp(-level, -self._counts(days, None).chance(held), days))
-
-    def _wear_at_end(self) -> Wear | None:
-        return self.wear and Wear(self.wear.mean[:, -1:], self.wear.variance[:, -1:], self.wear.weights)
+            return mean, variance, _ONE_SCENARIO
+        return mean + wear.mean, variance + wear.variance, wear.weights
 
     def _wear_after(self, days: Floats) -> Wear | None:
         if self.wear is None:
             return None
         mean = np.array([np.maximum(path[-1] - np.interp(days, self.days, path), 0) for path in self.wear.mean])
-        # No more scattered than the whole, in proportion, plus that of random arrivals.
+        # A long stretch scatters as the whole does, and a short one as random arrivals do.
         share = mean / np.maximum(self.wear.mean[:, -1:], 1e-9)
         return Wear(mean, self.wear.variance[:, -1:] * share**2 + mean * (1 - share), self.wear.weights)
-
-
-_AROUND = np.array([0, 0.02, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.75, 0.8, 0.85, 0.9, 0.95, 1, 1.05, 1.2, 2])

@@ -1,20 +1,28 @@
-"""The default classifier: extremely randomised trees, calibrated on parts that they have not seen."""
+"""The default classifier: a forest, chosen and calibrated on parts that it has not seen."""
 
 from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.ensemble import ExtraTreesClassifier
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 
 from fadecast.models.resolution.folds import group_folds
 
+Forest = ExtraTreesClassifier | RandomForestClassifier
+
 TREES = 200
 TRIAL_TREES = 40
-LEAF_SHARES = (0.0, 0.01, 0.04)  # the fewest cases in a leaf, as a share of all: larger where decisions are noisy
-SHARPNESS = (0.4, 0.55, 0.7, 0.85, 1.0, 1.2, 1.4, 1.7, 2.0, 2.5)
-CLEAR_GAIN = 0.95  # larger leaves lose rare resolutions, so they must cut the loss to this share
+# Fully grown random trees keep a resolution that was seen only a few times. Where decisions follow thresholds, or
+# are noisy, a smoother forest does better, and takes over if it cuts the held-out loss to CLEAR_GAIN.
+FORESTS = (
+    ExtraTreesClassifier(max_features=0.5),
+    RandomForestClassifier(max_features=0.5, min_samples_leaf=2),
+    ExtraTreesClassifier(max_features=1.0, min_samples_leaf=4),
+)
+CLEAR_GAIN = 0.95
+SHARPNESS = (0.4, 0.55, 0.7, 0.85, 1.0, 1.2, 1.4, 1.7, 2.0)
 VOTE_FLOOR = 0.01
 MOST_TRIAL_CASES = 2000
 
@@ -22,7 +30,7 @@ MOST_TRIAL_CASES = 2000
 class Trial(NamedTuple):
     loss: float
     sharpness: float
-    leaf_share: float
+    kind: int
 
 
 class CalibratedForest(ClassifierMixin, BaseEstimator):
@@ -31,11 +39,12 @@ class CalibratedForest(ClassifierMixin, BaseEstimator):
         self.classes_, codes = np.unique(labels, return_inverse=True)
         groups = np.arange(len(labels)) if groups is None else groups
         tried = np.sort(np.random.default_rng(0).permutation(len(labels))[:MOST_TRIAL_CASES])
-        best, *smoother = (self._trial(features[tried], codes[tried], groups[tried], share) for share in LEAF_SHARES)
+        kinds = range(len(FORESTS))
+        best, *smoother = (self._trial(features[tried], codes[tried], groups[tried], kind) for kind in kinds)
         if min(smoother).loss < CLEAR_GAIN * best.loss:
             best = min(smoother)
         self.sharpness_ = best.sharpness
-        self.forest_ = _fit_forest(features, codes, groups, TREES, round(best.leaf_share * len(tried)))
+        self.forest_ = _fit_forest(features, codes, groups, best.kind, TREES)
         self.feature_importances_ = self.forest_.feature_importances_
         self._steps = [self._steps_toward(code) for code in range(len(self.classes_))]
         return self
@@ -51,17 +60,14 @@ class CalibratedForest(ClassifierMixin, BaseEstimator):
         paths, _ = self.forest_.decision_path(features)
         return np.stack([(paths @ steps).toarray() for steps in self._steps], axis=1)
 
-    def _trial(self, features: NDArray, codes: NDArray, groups: NDArray, leaf_share: float) -> Trial:
-        """The held-out log loss of one leaf size, at its best sharpness."""
+    def _trial(self, features: NDArray, codes: NDArray, groups: NDArray, kind: int) -> Trial:
+        """The held-out Brier score of one kind of forest, at its best sharpness."""
         votes = np.zeros((len(codes), len(self.classes_)))
-        leaf = round(leaf_share * len(codes))
         for held in group_folds(groups, 5):
-            forest = _fit_forest(features[~held], codes[~held], groups[~held], TRIAL_TREES, leaf)
+            forest = _fit_forest(features[~held], codes[~held], groups[~held], kind, TRIAL_TREES)
             votes[np.ix_(held, forest.classes_)] = forest.predict_proba(features[held])
-        return min(
-            Trial(-np.log(_calibrated(votes, sharpness)[np.arange(len(codes)), codes]).mean(), sharpness, leaf_share)
-            for sharpness in SHARPNESS
-        )
+        truth = np.eye(len(self.classes_))[codes]
+        return min(Trial(((_calibrated(votes, power) - truth) ** 2).mean(), power, kind) for power in SHARPNESS)
 
     def _steps_toward(self, code: int) -> sparse.csr_array:
         """For each node of each tree, the change in the class's vote on entering it, under its parent's feature."""
@@ -77,9 +83,9 @@ class CalibratedForest(ClassifierMixin, BaseEstimator):
         return sparse.csr_array((change, (np.arange(len(change)), np.concatenate(split_on))), shape)
 
 
-def _fit_forest(features: NDArray, codes: NDArray, groups: NDArray, trees: int, leaf: int) -> ExtraTreesClassifier:
+def _fit_forest(features: NDArray, codes: NDArray, groups: NDArray, kind: int, trees: int) -> Forest:
     _, group, sizes = np.unique(groups, return_inverse=True, return_counts=True)
-    forest = ExtraTreesClassifier(trees, min_samples_leaf=max(leaf, 1), max_features=0.5, random_state=0)
+    forest = clone(FORESTS[kind]).set_params(n_estimators=trees, random_state=0)
     return forest.fit(features, codes, sample_weight=1 / sizes[group])
 
 

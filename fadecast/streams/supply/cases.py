@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict
 from fadecast import limits
 from fadecast.errors import InputError
 from fadecast.models.resolution import Resolution
-from fadecast.spelling.text import BLANKS
+from fadecast.spelling.text import BLANKS, quoted, snake
 from fadecast.streams.supply.messages import Case
 from fadecast.streams.supply.policy import PlanPolicy
 
@@ -34,16 +34,26 @@ class KeptCase(BaseModel):
 
     def evidence(self, policy: PlanPolicy) -> dict[str, str]:
         """The features as the model sees them, with one spelling of yes and of no."""
-        return {
-            name: YES_NO.get(text.casefold(), text)
-            for name, text in self.features.items()
-            if name not in policy.ignore_columns
-        }
+        ignored = set(map(snake, policy.ignore_columns))
+        return {name: YES_NO.get(text.casefold(), text) for name, text in self.features.items() if name not in ignored}
+
+
+def by_plain_name(fields: Mapping[str, Any]) -> dict[str, Any]:
+    """The fields under one spelling of their names, so that `Stock Years` in one message is `stock_years` in another."""
+    plain: dict[str, Any] = {}
+    for written, value in fields.items():
+        if written.startswith("_"):
+            continue
+        if (known := plain.get(name := snake(written))) is None:
+            plain[name] = value
+        elif value is not None and value != known:
+            raise InputError(f"two fields are both named {quoted(name)}")
+    return plain
 
 
 def update_case(fields: Mapping[str, Any], known: Mapping[str, KeptCase]) -> KeptCase:
     """The case after a message. Raises pydantic's ValidationError, or InputError."""
-    message = Case.model_validate(fields)
+    message = Case.model_validate(by_plain_name(fields))
     before = known.get(message.case_id) or KeptCase(case_id=message.case_id)
     changes = {name: getattr(message, name) for name in message.model_fields_set & Case.model_fields.keys()}
     changes["resolution"] = message.resolution or before.resolution
@@ -51,9 +61,7 @@ def update_case(fields: Mapping[str, Any], known: Mapping[str, KeptCase]) -> Kep
         changes["part_number"] = before.part_number or message.case_id.removeprefix(AUTOMATIC)
     features = before.features | {name: _text(value) for name, value in (message.model_extra or {}).items()}
     changes["features"] = {
-        name: text
-        for name, text in sorted(features.items())
-        if text not in BLANKS and name not in NOT_FEATURES and not name.startswith("_")
+        name: text for name, text in sorted(features.items()) if text not in BLANKS and name not in NOT_FEATURES
     }
     case = before.model_copy(update=changes)
     if len(case.model_dump_json().encode()) > limits.MESSAGE_BYTES:

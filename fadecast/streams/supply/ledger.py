@@ -10,7 +10,7 @@ from fadecast.errors import InputError
 from fadecast.models.planner.wear import Cohorts, add_wear
 from fadecast.streams.envelopes import unwrap
 from fadecast.streams.processor import Record
-from fadecast.streams.supply.cases import KeptCase, update_case
+from fadecast.streams.supply.cases import KeptCase, by_plain_name, update_case
 from fadecast.streams.supply.messages import Demand, Supply
 
 # A piece is named `<kind of topic>/<key>`.
@@ -44,7 +44,7 @@ class Ledger:
                 raise InputError("a tombstone needs a key")
             return {key: None}
         changes: dict[str, Any] = {}
-        for fields in unwrap(record.value):
+        for fields in map(by_plain_name, unwrap(record.value)):
             if kind == "cases":
                 case = update_case(_keyed("case_id", key) | fields, ChainMap(changes, self.cases))
                 changes[case.case_id] = case

@@ -96,7 +96,14 @@ class Supply(BaseModel):
     substitute_unit_cost: Amount | None = Field(None, description="Of the part that takes over. Default: `unit_cost`")
     minor_redesign_cost: Amount | None = Field(None, description="One-off cost")
     major_redesign_cost: Amount | None = Field(None, description="One-off cost")
-    used_in: str | None = Field(None, max_length=100_000, description="The products that use the part")
+    used_in: str | None = Field(None, max_length=50_000, description="The products that use the part")
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _is_no_yes_or_no(cls, value: object) -> object:
+        if isinstance(value, bool):
+            raise ValueError("must not be true or false")
+        return value
 
 
 class Demand(BaseModel):
@@ -164,7 +171,8 @@ class Plan(BaseModel):
     id: str = Field("", description="`<part_number>:<digest of the other fields>`")
     part_number: str
     status: PlanStatus = Field(
-        description="short: supply is ending, and stock and orders are too few. watch: too few, with time in hand. "
+        description="short: supply is ending, and stock and orders are too few. watch: too few, but the LTB "
+        "date is not announced or within the lead time. "
         "covered: enough, or on sale until support ends. unplanned: demand is not known"
     )
     reason: str = Field(description="The plan in a sentence")
@@ -179,8 +187,10 @@ class Plan(BaseModel):
     runs_out_earliest: date | None = Field(None, description="Until when they last, at the service level")
     chance_covered: float | None = Field(None, description="That stock and orders reach the end of support")
     resolution: Resolution | None = Field(None, description="The cheapest that is possible, or the least disruptive")
-    costs: dict[Resolution, float] = Field({}, description="Of each possible resolution whose costs were given")
-    ruled_out: dict[Resolution, str] = Field({}, description="Each impossible resolution, and why")
+    costs: dict[Resolution, float] = Field(
+        default_factory=dict, description="Of each possible resolution whose costs were given"
+    )
+    ruled_out: dict[Resolution, str] = Field(default_factory=dict, description="Each impossible resolution, and why")
     ltb_source: Literal["forecast", "announced", "ended", "withheld", "unlisted"]
     ltb_date: date | None = None
     ltb_earliest: date | None = None
@@ -190,13 +200,15 @@ class Plan(BaseModel):
     stock: int = 0
     on_order: int = 0
     devices: int = Field(0, description="Monitored devices")
-    demand_from: list[DemandSource] = []
+    demand_from: list[DemandSource] = Field(default_factory=list)
     demand_expected: float | None = Field(None, description="Units from today to the end of support")
     demand_high: int | None = Field(None, description="The same, at the service level")
-    quarters: list[Quarter] = []
+    quarters: list[Quarter] = Field(default_factory=list)
     used_in: str | None = None
-    missing: list[str] = Field([], description="Supply fields that were not given, and that matter to this plan")
-    notes: list[str] = Field([], description="What the plan had to assume")
+    missing: list[str] = Field(
+        default_factory=list, description="Supply fields that were not given, and that matter to this plan"
+    )
+    notes: list[str] = Field(default_factory=list, description="What the plan had to assume")
 
 
 def encode(message: Plan | Recommendation, key: str) -> bytes:

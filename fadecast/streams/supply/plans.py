@@ -10,7 +10,7 @@ from fadecast.models.planner.counts import Floats
 from fadecast.models.planner.purchase import YEAR_DAYS, Need
 from fadecast.models.planner.wear import Cohorts
 from fadecast.models.resolution import RESOLUTIONS, Resolution
-from fadecast.streams.supply.messages import Plan, Quarter, Supply
+from fadecast.streams.supply.messages import Plan, Supply
 from fadecast.streams.supply.needs import quarter_ends, weigh_demand
 from fadecast.streams.supply.policy import PlanPolicy
 
@@ -71,8 +71,9 @@ def make_plan(
     if plan.ltb_source == "ended":
         plan.act_by = _before(plan.runs_out_earliest or today, lead)
     else:
-        forecast = plan.ltb_source == "forecast"
-        units = need.final_order(_held(plan), ltb_days, policy.service_level) if forecast else plan.shortfall
+        units = plan.shortfall
+        if plan.ltb_source == "forecast":
+            units = min(units, need.demand_after(ltb_days, policy.service_level))
         multiple = supply.order_multiple or 1
         plan.last_buy_quantity = math.ceil(units / multiple) * multiple
     ending = plan.ltb_source in ("announced", "ended") or (plan.ltb_date is not None and plan.ltb_date <= today + lead)
@@ -110,7 +111,7 @@ def _add_demand(plan: Plan, need: Need, dates: tuple[date, ...], today: date) ->
     high = np.maximum.accumulate(need.cumulative.quantile(plan.service_level)).astype(int).tolist()
     expected[0] = 0  # devices already worn out belong to the first quarter
     plan.quarters = [
-        Quarter(until=until, expected=alone, cumulative=total, cumulative_high=most)
+        {"until": until, "expected": alone, "cumulative": total, "cumulative_high": most}
         for until, alone, total, most in zip(
             dates, np.diff(expected).round(1).tolist(), expected[1:].round(1).tolist(), high[1:], strict=True
         )
@@ -118,7 +119,7 @@ def _add_demand(plan: Plan, need: Need, dates: tuple[date, ...], today: date) ->
     plan.demand_expected, plan.demand_high = plan.quarters[-1]["cumulative"], high[-1]
     plan.shortfall = max(high[-1] - _held(plan), 0)
     lasts, chance = need.lasts_days(_held(plan), (0.5, plan.service_level))
-    plan.chance_covered = round(float(chance), 3)
+    plan.chance_covered = round(chance, 3)
     plan.runs_out, plan.runs_out_earliest = (None if days is None else today + timedelta(int(days)) for days in lasts)
 
 

@@ -8,6 +8,10 @@ from fadecast.streams.alerts import Alert
 from fadecast.streams.processor import Outputs
 from fadecast.streams.supply.messages import Plan
 
+# These hold no figure, since an alert is not sent again when its plan changes.
+RAISED = "Supply of the part is ending, and stock and orders will not last until the end of support. See its plan."
+CLEARED = "The part's plan no longer shows a shortfall."
+
 
 class PlanRecord(BaseModel):
     """What was last published of a part. It outlives the plan, so that an episode's number is never used twice."""
@@ -32,7 +36,7 @@ def follow_shortfall(
         kind="shortfall",
         state="raised" if is_open else "cleared",
         severity="critical",
-        message=plan.reason if plan else "The part is no longer planned.",
+        message=RAISED if is_open else CLEARED,
         part_number=part_number,
         time=now,
     ).publish(outputs)
