@@ -26,7 +26,7 @@ from fadecast.streams.kafka.topics import Layout
 from fadecast.streams.kafka.worker import Worker
 from fadecast.streams.processor import Message
 
-log = logging.getLogger(__name__)
+log = logging.getLogger(__package__)
 
 
 class Web(aiohttp.Web):
