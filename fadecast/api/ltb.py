@@ -99,26 +99,29 @@ def evaluate_ltb(
     from fadecast.models.ltb import backtest
     from fadecast.models.ltb.baselines import KaplanMeier, TrainingMedian
     from fadecast.models.ltb.lives import observe
+    from fadecast.models.ltb.outlook import LifeModel
 
     policy, today = policy or LtbPolicy(), _day(as_of)
+    try:
+        learners = [LtbPolicy(learner=learner).learner for learner in learners]
+    except ValidationError as error:
+        raise InputError(explain(error)) from None
     parts = evidence_in(read_catalog(catalog, options), today, policy)
     chosen = _splits(parts, today, splits, [_day(cut) for cut in cuts], policy, seed)
     # A leak shows only against today's statuses, and would flatter every split.
     leaks = leaks_in(parts, policy)
     _note_leaks(leaks)
     left_out = {*leaks, *policy.ignore_columns}
-    methods = [("survival", None), ("training median", None), ("Kaplan-Meier", None)]
+    methods: list[tuple[str, Learner | None]] = [("survival", None), ("training median", None), ("Kaplan-Meier", None)]
     methods += [(method, learner) for learner in learners for method in ("plain", "kmeans", "ads")]
     scores: list[dict[str, Any]] = []
     rises: list[tuple[str, str, str, float]] = []
     for split in chosen:
         lives = observe(split.training, split.today, policy.observed_since)
-        baselines = {"training median": TrainingMedian(lives), "Kaplan-Meier": KaplanMeier(lives)}
+        baselines: dict[str, LifeModel] = {"training median": TrainingMedian(lives), "Kaplan-Meier": KaplanMeier(lives)}
         for method, learner in methods:
-            variant = LtbPolicy(**dict(policy) | {"method": method, "learner": learner}) if learner else None
-            model = baselines.get(method) or fit_model(
-                split.training, split.today, variant or policy.model_copy(update={"method": "survival"}), left_out
-            )
+            variant = policy.model_copy(update={"method": method, "learner": learner})
+            model = baselines.get(method) or fit_model(split.training, split.today, variant, left_out)
             scores.append({"split": split.name, "method": method, "learner": learner} | backtest.score(model, split))
             if method == "survival" or (method == "ads" and learner == learners[0]):
                 rises += [(split.name, method, *rise) for rise in backtest.importances(model, split, seed)]
@@ -137,7 +140,7 @@ def read_catalog(catalog: Source, options: ReadOptions | None = None) -> list[Pa
     parts = []
     for row in table.frame.iter_rows(named=True):
         try:
-            update = PartUpdate.model_validate({name: value for name, value in row.items() if value is not None})
+            update = PartUpdate.model_validate(row)
         except ValidationError as error:
             log.warning("%s, row %s: row left out: %s", table.name, row["_row"], explain(error))
         else:

@@ -88,8 +88,7 @@ def evaluate(
     from fadecast.api.ltb import evaluate_ltb
 
     policy = _policy(config, observed_since, ignore_column, keep_column)
-    learners = [_policy(config, None, None, None, learner=name).learner for name in learner or ()]
-    given: dict[str, Any] = {"splits": split, "cuts": cut, "learners": learners}
+    given: dict[str, Any] = {"splits": split, "cuts": cut, "learners": learner}
     chosen = {name: value for name, value in given.items() if value}
     with progress("Backtesting") as advance:
         scores, importance = evaluate_ltb(

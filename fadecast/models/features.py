@@ -4,10 +4,11 @@ Numbers become normal scores, so that neither units nor outliers matter. A value
 indicator, and a column never seen is ignored. The encoding does not depend on the order of rows or columns.
 """
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import cached_property
+from itertools import groupby
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,22 +26,31 @@ MOST_KNOTS = 64
 CATEGORY_SCALE = 2**0.5  # two categories then lie as far apart as numbers two deviations apart
 
 
-class Column(NamedTuple):
+@dataclass
+class Column:
     """A column's distinct values, and each row's place among them. Place 0 is the gap, written ""."""
 
     values: list[str]
     codes: Ints
 
+    @cached_property
     def counts(self) -> Ints:
         return np.bincount(self.codes, minlength=len(self.values))
 
     def numbers(self) -> Floats:
         """The low and high end of each value, shape (values, 2). NaN where it is no quantity."""
+        return self._numbers
+
+    @cached_property
+    def _numbers(self) -> Floats:
         return np.array([read_quantity(value) or (np.nan, np.nan) for value in self.values])
 
+    @cached_property
+    def words(self) -> NDArray[np.object_]:
+        return np.array([canonical(value) for value in self.values], dtype=object)
+
     def is_numeric(self, numbers: Floats) -> bool:
-        counts = self.counts()
-        return bool(counts[~np.isnan(numbers[:, 0])].sum() >= NUMERIC_SHARE * max(counts[1:].sum(), 1))
+        return bool(self.counts[~np.isnan(numbers[:, 0])].sum() >= NUMERIC_SHARE * max(self.counts[1:].sum(), 1))
 
 
 def gather(rows: Sequence[Row], name: str) -> Column:
@@ -65,11 +75,15 @@ class Feature:
     """One column of the matrix: an end of a number, or whether the cell holds one category ("" is the gap)."""
 
     column: str
-    spread: float  # its variance in the rows fitted
     category: str | None = None
     share: float = 0.0
     end: int = 0
     knots: tuple[Floats, Floats] | None = None
+
+    def of(self, column: Column) -> Floats:
+        if self.knots:
+            return np.nan_to_num(np.interp(column.numbers()[:, self.end], *self.knots))[column.codes]
+        return (((column.words == self.category) - self.share) * CATEGORY_SCALE)[column.codes]
 
 
 @dataclass(frozen=True)
@@ -78,12 +92,22 @@ class Encoder:
 
     @classmethod
     def fit(
-        cls, rows: Sequence[Row], most_features: int = 256, left_out: Collection[str] = (), most_categories: int = 24
+        cls,
+        rows: Sequence[Row],
+        most_features: int = 256,
+        left_out: Collection[str] = (),
+        most_categories: int = 24,
+        target: Floats | None = None,
     ) -> "Encoder":
-        """Learn the encoding. Where there are too many features, those that vary most are kept."""
-        names = [name for name in column_names(rows) if name not in left_out]
-        found = [feature for name in names for feature in _features(name, gather(rows, name), most_categories)]
-        kept = sorted(range(len(found)), key=lambda place: -found[place].spread)[:most_features]
+        """Learn the encoding. Of too many features, those stay that best follow `target`, or else that vary most."""
+        found, merits = [], []
+        for name in sorted({*column_names(rows)} - {*left_out}):
+            column = gather(rows, name)
+            for feature in _features(name, column, most_categories):
+                cells = feature.of(column)
+                found.append(feature)
+                merits.append(cells.var() if target is None else np.cov(cells, target)[0, 1] ** 2 / cells.var())
+        kept = np.argsort(-np.round(merits, 12), kind="stable")[:most_features]
         return cls([found[place] for place in sorted(kept)])
 
     @property
@@ -94,24 +118,15 @@ class Encoder:
     def transform(self, rows: Sequence[Row]) -> Floats:
         """Centred features, shape (rows, features)."""
         matrix = np.zeros((len(rows), len(self.features)))
-        places = defaultdict(list)
-        for place, feature in enumerate(self.features):
-            places[feature.column].append((place, feature))
-        for name, features in places.items():
+        for name, features in groupby(enumerate(self.features), lambda item: item[1].column):
             column = gather(rows, name)
-            numbers = column.numbers() if any(feature.knots for _, feature in features) else np.empty(0)
-            words = np.array([canonical(value) for value in column.values], dtype=object)
             for place, feature in features:
-                if feature.knots:
-                    scores = np.nan_to_num(np.interp(numbers[:, feature.end], *feature.knots))
-                else:
-                    scores = ((words == feature.category) - feature.share) * CATEGORY_SCALE
-                matrix[:, place] = scores[column.codes]
+                matrix[:, place] = feature.of(column)
         return matrix
 
 
 def _features(name: str, column: Column, most_categories: int) -> list[Feature]:
-    counts, numbers, rows = column.counts(), column.numbers(), len(column.codes)
+    counts, numbers, rows = column.counts, column.numbers(), len(column.codes)
     features = []
     tally: Counter[str] = Counter()
     if column.is_numeric(numbers):
@@ -119,13 +134,13 @@ def _features(name: str, column: Column, most_categories: int) -> list[Feature]:
         is_range = (numbers[known, 0] != numbers[known, 1]).any()
         for end in range(2 if is_range else 1):
             if knots := _normal_scores(numbers[known, end], counts[known]):
-                features.append(Feature(name, counts[known].sum() / rows, end=end, knots=knots))
+                features.append(Feature(name, end=end, knots=knots))
         tally[""] = int(counts[0])
     else:
-        for value, count in zip(column.values, counts.tolist(), strict=True):
-            tally[canonical(value)] += count
-    common = [(value, count / rows) for value, count in tally.most_common(most_categories) if 2 <= count <= rows - 2]
-    return features + [Feature(name, 2 * share * (1 - share), value, share) for value, share in common]
+        for word, count in zip(column.words, counts.tolist(), strict=True):
+            tally[word] += count
+    common = tally.most_common(most_categories)
+    return features + [Feature(name, word, count / rows) for word, count in common if 2 <= count <= rows - 2]
 
 
 def _normal_scores(numbers: Floats, counts: Ints) -> tuple[Floats, Floats] | None:

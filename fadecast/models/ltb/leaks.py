@@ -9,19 +9,19 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from fadecast.models.features import Bools, Column, Floats, Ints, canonical, column_names, gather
+from fadecast.models.features import Bools, Column, Floats, Ints, column_names, gather
 from fadecast.models.ltb.parts import Part
 
 _TELLING_NAME = re.compile(
-    r"\b(status|life ?cycle|obsol\w+|discontinu\w+|eol|eos|ltb|nrnd|pdn|pcn|bulletin|(in )?stock|inventory|"
-    r"end of (life|sales?|support|production|service)|last (time|buy|order|ship|date))\b"
+    r"\b(status|eol|eos|ltb|nrnd|pdn|pcn|(in ?)?stock|inventory)\b|life ?cycle|obsole|discontinu|bulletin|"
+    r"end ?of ?(life|sale|support|production|service)|last ?(time|buy|order|ship|date)"
 )
 _DATE = re.compile(r"(\d{4}([-/.])\d\d?\2\d\d?|\d\d?([-/.])(\d\d?|[A-Za-z]{3})\3\d{4}|\d\d?/\d\d?/\d\d|Q[1-4]\W+\d+)")
 _WORD = re.compile(r"[^\W\d]{3,}")
 LEAST_COVER = 0.1  # of the ended parts, or of the active ones
 EXCEPTIONS = 0.05  # of those that age alone would lead one to expect
 ONE_SIDED_LAUNCHES = 10
-TWO_SIDED_LAUNCHES = 4
+TWO_SIDED_LAUNCHES = 2  # less evidence is enough where the marker also picks nearly all of its side
 LEAST_FAMILIES = 4
 CORRELATION = 0.97
 
@@ -35,14 +35,12 @@ def find_leaks(parts: Sequence[Part]) -> dict[str, str]:
 
 
 def _reason(name: str, column: Column, history: "_History") -> str | None:
-    words = re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", " ", name).casefold()
-    if _TELLING_NAME.search(words):
+    if _TELLING_NAME.search(re.sub(r"[\W_]+", " ", name).casefold()):
         return "its name says that it changes when a part ends"
-    counts = column.counts()
+    counts = column.counts
     if counts[[bool(_DATE.match(value)) for value in column.values]].sum() > counts[1:].sum() / 2:
         return "it holds dates, which may have been set after the introduction"
-    numbers = column.numbers()
-    numeric = numbers[:, 0] if column.is_numeric(numbers) else None
+    numeric = column.numbers()[:, 0] if column.is_numeric(column.numbers()) else None
     if numeric is not None and history.is_restated_by(numeric[column.codes]):
         return "it restates the LTB date or the length of life"
     for marker, marked in _markers(column, numeric, history.least_marked):
@@ -53,7 +51,7 @@ def _reason(name: str, column: Column, history: "_History") -> str | None:
 
 def _markers(column: Column, numbers: Floats | None, least: float) -> Iterator[tuple[str, Bools]]:
     """Simple rules, each with the values that it picks."""
-    counts = column.counts()
+    counts = column.counts
     blank = np.arange(len(counts)) == 0
     yield "a blank", blank
     yield "having a value", ~blank
@@ -64,7 +62,7 @@ def _markers(column: Column, numbers: Floats | None, least: float) -> Iterator[t
             yield f"a value over {bound:g}", numbers > bound
         return
     places = defaultdict(list)
-    for place, value in enumerate(map(canonical, column.values[1:]), 1):
+    for place, value in enumerate(column.words[1:], 1):
         for word in {value, *_WORD.findall(value[:200])}:
             places[word].append(place)
     sizes = counts.tolist()
@@ -104,14 +102,14 @@ class _History:
             seen, expected = self._in_launches(marked, ~on_side, 1 - chance)
             if expected >= ONE_SIDED_LAUNCHES and seen <= EXCEPTIONS * expected:
                 return side
-            if seen == 0 and marked[on_side].all() and expected >= TWO_SIDED_LAUNCHES / 2:
+            if expected >= TWO_SIDED_LAUNCHES and seen <= 4 * EXCEPTIONS * expected and marked[on_side].mean() >= 0.95:
                 return side
         return None
 
     def _in_launches(self, marked: Bools, happened: Bools, chance: Floats) -> tuple[float, float]:
         launches = self._launches[marked]
         weights = 1 / np.bincount(launches)[launches]
-        return weights @ happened[marked], weights @ chance[marked]
+        return float(weights @ happened[marked]), float(weights @ chance[marked])
 
     def is_restated_by(self, numbers: Floats) -> bool:
         """Whether the numbers follow the LTB date almost exactly, once the introduction date is allowed for."""

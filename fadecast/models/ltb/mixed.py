@@ -70,13 +70,13 @@ def without_site(mean: Floats, variance: Floats, precision: Floats, shift: Float
 def fit_mixed(features: Floats, columns: Ints, groups: Ints, low: Floats, high: Floats) -> Posterior:
     """Fit to scores between `low` and `high`. Features share a variance by `columns`; the first is the intercept."""
     exact = high - low < 1e-6
-    sizes = np.bincount(columns)
-    usual = FEATURE_VARIANCE / max(len(sizes) - 1, 4)
-    column_variances = np.append(1.0, np.full(len(sizes) - 1, usual))
+    by_column = np.eye(columns.max() + 1)[1:, columns]
+    usual = FEATURE_VARIANCE / max(len(by_column), 4)
+    column_variances = np.append(1.0, np.full(len(by_column), usual))
     level_variances, noise = np.full(groups.shape[1], LEVEL_VARIANCE), NOISE_VARIANCE
     mean, variance = np.zeros(len(low)), np.full(len(low), 1 - noise)
     precision, shift = np.zeros(len(low)), np.zeros(len(low))
-    tree, pooled = _Tree(groups), usual
+    tree = _Tree(groups)
     for step in range(ROUNDS):
         mean, variance = without_site(mean, variance, precision, shift)
         slope, curvature = _likelihood(mean, variance + noise, low, high, exact)
@@ -91,8 +91,8 @@ def fit_mixed(features: Floats, columns: Ints, groups: Ints, low: Floats, high: 
         if 1 <= step < ROUNDS - 4:
             noise = max(_settle(noise**2 * (slope @ slope), noise * curvature.sum(), NOISE_VARIANCE), LEAST_NOISE)
             level_variances = _settle(squares, degrees, LEVEL_VARIANCE)
-            squares = np.bincount(columns, posterior.weights**2)[1:]
-            degrees = np.bincount(columns, 1 - posterior.covariance.diagonal() / column_variances[columns])[1:]
+            squares = by_column @ posterior.weights**2
+            degrees = by_column @ (1 - posterior.covariance.diagonal() / column_variances[columns])
             pooled = _settle(squares.sum(), degrees.sum(), usual)
             column_variances[1:] = (squares + COLUMN_DEGREES * pooled) / (degrees + COLUMN_DEGREES)
     return posterior

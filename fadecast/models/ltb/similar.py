@@ -12,7 +12,7 @@ NEIGHBOURS = 48
 RELATIVES = 16
 OTHER_FAMILY = 2.0  # the squared distance that a change of family adds; two random parts are 2 apart
 SHOWN = 3
-PRIOR_PARTS = 0.5
+PRIOR_PARTS = 3.0  # the weight of the catalog-wide curve
 SIZE_POWER = 0.5
 _FAMILY_GAP = 1e4
 
@@ -44,7 +44,7 @@ class SimilarParts:
 
         def tally(years: Floats, counted: Floats) -> Floats:
             cells = rows * steps + np.searchsorted(ahead, years[examples] - ages[:, None] - 1e-9)
-            return np.bincount(cells.ravel(), counted.ravel(), len(ages) * steps).reshape(-1, steps)
+            return np.bincount(cells.ravel(), counted.ravel(), len(ages) * steps).reshape(-1, steps).astype(float)
 
         ends, exits = tally(self._lives.low, weights * self._lives.known[examples]), tally(self._lives.low, weights)
         present = (tally(self._lives.entry, weights).cumsum(axis=1) - exits.cumsum(axis=1) + (exits + ends) / 2)[
@@ -73,7 +73,7 @@ class _Index:
     def nearest(self, points: Floats, families: Ints, others: int, relatives: int) -> tuple[Ints, Floats]:
         """The nearest members of the same family and of others, with squared distances. Unused places are at inf."""
         count = len(self.members)
-        far, strangers = self._anywhere.query(points, range(1, min(others, count) + 1), eps=1)
+        far, strangers = self._anywhere.query(points, range(1, min(others, count) + 1))
         near, kin = self._by_family.query(
             np.column_stack([points, families * _FAMILY_GAP]),
             range(1, min(relatives, count) + 1),

@@ -19,7 +19,7 @@ from fadecast.models.ltb.outlook import AHEAD_YEARS, Outlook
 from fadecast.models.ltb.parts import Part
 from fadecast.models.ltb.similar import SimilarParts
 
-OUTLIER_SHARE = 0.1  # of parts that go their own way, whatever their features and family say
+OUTLIER_SHARE = 0.15  # of parts that go their own way, whatever their features and family say
 SIMILAR_SHARE = 0.4
 LAUNCH_POWER = 0.25  # siblings are not independent evidence, so a wide launch counts for less than its size
 DRIVERS = 3
@@ -46,16 +46,19 @@ class SurvivalModel:
         self._family_starts = np.full(families.max() + 2, np.inf)  # the last place serves unseen families
         np.minimum.at(self._family_starts, families, lives.introduced)
 
+        self._marginal = Marginal.fit(lives, np.power(np.bincount(launches)[launches], -LAUNCH_POWER))
+        low, high = (self._marginal.score(years, lives.entry) for years in (lives.low, lives.high))
+
         # The cost of a round grows with rows × features², so a large catalog keeps fewer features.
         most_features = int(np.clip(3e4 / np.sqrt(len(parts)), 64, 256))
-        self._encoder = Encoder.fit(self._describe(parts, groups), most_features, left_out)
+        self._encoder = Encoder.fit(
+            self._describe(parts, groups), most_features, left_out, target=ndtr(low) + ndtr(high)
+        )
         features = self._features(parts, groups)
         self._columns = list(dict.fromkeys(self._encoder.columns))
         self.columns = [name for name in self._columns if name not in (INTRODUCED, LAG)]
         self._column_of = np.array([0, *(self._columns.index(name) + 1 for name in self._encoder.columns)])
 
-        self._marginal = Marginal.fit(lives, np.bincount(launches)[launches] ** -LAUNCH_POWER)
-        low, high = (self._marginal.score(years, lives.entry) for years in (lives.low, lives.high))
         self._posterior = fit_mixed(features, self._column_of, groups, low, high)
         filled = self._fill_undated(lives, low, high, *self._belief(parts, features, groups))
         self._similar = SimilarParts(self._weighted(features), families, launches, filled, lives.known)

@@ -30,9 +30,7 @@ class Forecaster:
         if sum(part.ltb_date is not None for part in evidence) >= policy.min_ended_parts:
             self.leaks = leaks_in(evidence, policy)
             self._model = fit_model(evidence, today, policy, {*self.leaks, *policy.ignore_columns})
-            self._longest_days = max(
-                (p.ltb_date - p.introduced).days for p in evidence if p.ltb_date and p.introduced
-            )
+            self._longest_days = max((p.ltb_date - p.introduced).days for p in evidence if p.ltb_date and p.introduced)
 
     def forecasts(
         self, parts: Sequence[Part], today: date, progress: Callable[[int, int], None] | None = None
@@ -84,7 +82,7 @@ class Forecaster:
             return
         days = np.maximum(days, start[:, None] + 15)  # so that no date rounds into the past
         chances = outlook.chances
-        for row in np.flatnonzero(introduced > today.toordinal()):
+        for row in np.flatnonzero(introduced > today.toordinal()).tolist():  # not yet on sale
             wait = (introduced[row] - today.toordinal()) / YEAR_DAYS
             chances[row] = np.interp(np.subtract(HORIZONS_YEARS, wait), [0, *HORIZONS_YEARS], [0, *chances[row]])
         unheard_of = (days[:, 0] - introduced > self._longest_days).tolist()
@@ -137,7 +135,7 @@ def _dated(part: Part, day: date, today: date) -> dict[str, Any]:
 def _reason(unheard_of: bool, declining: bool) -> str:
     return (
         "Forecast from its age, family and features, and from similar parts."
-        + " No part has ended at such an age, so the date is an extrapolation." * unheard_of
+        + " No part is known to have ended at such an age, so the date is an extrapolation." * unheard_of
         + " It is not recommended for new designs, which the model cannot weigh: expect the early side." * declining
     )
 

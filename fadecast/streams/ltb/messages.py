@@ -2,20 +2,28 @@
 
 import json
 from datetime import date
+from functools import lru_cache
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from fadecast import limits
 from fadecast.models.ltb.parts import Part, stage_of
 from fadecast.spelling.dates import parse_date
-from fadecast.spelling.text import BLANKS
+from fadecast.spelling.text import BLANKS, snake
 
 Source = Literal["forecast", "announced", "ended", "withheld"]
 
 # Databases write a date far away where they mean that there is none.
 _REAL_YEARS = range(1901, 2099)
-_NO_FEATURES = ("time",)  # a collector's stamp
+_CORE = ("manufacturer", "family", "status", "introduced", "ltb_date")
+_read_date = lru_cache(maxsize=2**15)(parse_date)
+
+
+@lru_cache(maxsize=4096)
+def _field(name: str) -> str | None:
+    """The one spelling of a field's name, or None for what is no part of the part, such as a collector's stamp."""
+    return None if name.startswith("_") or snake(name) == "time" else snake(name)
 
 
 def _text(value: Any) -> str | None:
@@ -30,7 +38,7 @@ def _name(value: Any) -> str | None:
 
 
 def _day(value: Any) -> date | None:
-    day = value if type(value) is date else parse_date(value)
+    day = value if type(value) is date else _read_date(value[:100]) if isinstance(value, str) else parse_date(value)
     return day if day and day.year in _REAL_YEARS else None
 
 
@@ -41,7 +49,8 @@ _Day = Annotated[date | None, BeforeValidator(_day)]
 class PartUpdate(BaseModel):
     """A part, or a change to one. Fields left out keep their values, null clears one, and a tombstone removes the part.
 
-    Any other field is a feature, such as `"package": "SOT-23"` or `"voltage": "3.3 V"`.
+    Any other field is a feature, such as `"package": "SOT-23"` or `"voltage": "3.3 V"`. In a field's name, letter
+    case does not count, and spaces, hyphens and underscores are alike.
     """
 
     model_config = ConfigDict(extra="allow")
@@ -56,21 +65,26 @@ class PartUpdate(BaseModel):
     ltb_date: _Day = Field(None, description="The date announced, or passed. Null withdraws a notice")
     replace: bool = Field(False, description="This is the whole part: clear the fields that it leaves out")
 
+    @model_validator(mode="before")
+    @classmethod
+    def _spell_fields(cls, given: dict[str, Any]) -> dict[str, Any]:
+        fields = {}
+        for name, value in given.items():
+            field = _field(name)
+            if field == "replace" and str(value).lower() not in ("true", "false"):
+                field = "replacement"  # a catalog's own column
+            if field and (field == name or field not in given):
+                fields[field] = value
+        return fields
+
     def applied_to(self, before: Part | None) -> Part:
         part = Part(self.part_number) if before is None or self.replace else before
         given = {name: getattr(self, name) for name in _CORE if name in self.model_fields_set}
         if part.ltb_date and given.get("ltb_date", True) is None and stage_of(part.status) == "last_buy":
             given.setdefault("status", None)  # the status came with the notice, and goes with it
-        changes = {
-            name: None if value is None else _text(value)
-            for name, value in (self.model_extra or {}).items()
-            if not name.startswith("_") and name not in _NO_FEATURES
-        }
+        changes = {name: None if value is None else _text(value) for name, value in (self.model_extra or {}).items()}
         features = {name: value for name, value in {**part.features, **changes}.items() if value is not None}
         return part._replace(**given, features=features)
-
-
-_CORE = ("manufacturer", "family", "status", "introduced", "ltb_date")
 
 
 class LtbForecast(BaseModel):

@@ -9,6 +9,7 @@ import json
 import logging
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from functools import partial
@@ -172,7 +173,9 @@ class CatalogProcessor(Processor):
 
     def _read(self, record: Record) -> dict[str, Part | None]:
         """The parts as the record leaves them. It changes nothing, so a record is taken or refused whole."""
-        key = (record.key or b"").decode(errors="replace").strip()
+        key = ""
+        with suppress(UnicodeDecodeError):  # such a key names no part, but the message still may
+            key = (record.key or b"").decode().strip()
         if record.value is None:
             if not key:
                 raise Refusal("invalid", "a tombstone needs the part number as its key")

@@ -10,7 +10,6 @@ from sklearn.ensemble import GradientBoostingRegressor, RandomForestRegressor
 from sklearn.model_selection import ParameterGrid, train_test_split
 from sklearn.tree import DecisionTreeRegressor
 
-from fadecast.errors import InputError
 from fadecast.models.features import Floats
 
 _NETWORK_GRID = {"units": [32, 64], "optimizer": ["Adam", "NAdam", "RMSprop"], "dropout": [0, 0.01, 0.1]}
@@ -47,10 +46,8 @@ def mean_relative_error(truth: Floats, guess: Floats) -> float:
 
 def make_learner(name: str, seed: int) -> BaseEstimator:
     if name in ("dnn", "rnn"):
-        try:
-            from fadecast.models.ltb.published.networks import NetworkRegressor
-        except ImportError:
-            raise InputError(f"the {name} learner needs torch: install fadecast[torch]") from None
+        from fadecast.models.ltb.published.networks import NetworkRegressor
+
         return NetworkRegressor(recurrent=name == "rnn", random_state=seed)
     if name == "naive":
         return DummyRegressor()
@@ -62,7 +59,7 @@ def fit_subset(learner: BaseEstimator, grid: dict[str, Any], x: Floats, y: Float
     """The learner with its best settings for this subset, or just the mean where there is nothing to learn."""
     if isinstance(learner, DummyRegressor) or len(y) < LEAST_TO_LEARN or np.ptp(y) == 0 or not np.ptp(x, axis=0).any():
         return float(y.mean())
-    best = {}
+    best: dict[str, Any] = {}
     if grid and len(y) >= LEAST_TO_SEARCH:
         x_fit, x_check, y_fit, y_check = train_test_split(x, y, test_size=VALIDATION_SHARE, random_state=seed)
         trials = _trials(learner, grid, x_fit, y_fit, x_check)

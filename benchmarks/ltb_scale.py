@@ -1,0 +1,60 @@
+"""CPU seconds that the catalog processor takes on a simulated catalog: `python benchmarks/ltb_scale.py [PARTS]`."""
+
+import json
+import resource
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
+
+from fadecast.models.ltb.simulate import simulate_catalog
+from fadecast.streams.ltb.processor import CatalogProcessor
+from fadecast.streams.processor import Message
+
+NOW = datetime(2027, 1, 1, tzinfo=UTC)
+figures: dict[str, float] = {}
+
+
+@contextmanager
+def timed(name: str) -> Iterator[None]:
+    start = time.process_time()
+    yield
+    figures[name] = round(time.process_time() - start, 5)
+
+
+def retrain(processor: CatalogProcessor, name: str) -> None:
+    with timed(f"{name}_retrain"):
+        job = processor.job()
+        assert job
+        result = job()
+    with timed(f"{name}_finish"):
+        outputs = processor.finish(result)
+    with timed(f"{name}_checkpoint"):
+        processor.checkpoint()
+    figures[f"{name}_published"] = len(outputs.messages["ltb"])
+
+
+def main(parts: int) -> None:
+    rows = simulate_catalog(parts, 1, NOW.date()).rows
+    processor = CatalogProcessor()
+    processor.tick(NOW)
+    with timed("load"):
+        processor.process("parts", [Message(None, json.dumps(row).encode()) for row in rows])
+    retrain(processor, "first")
+    active = next(row["part_number"] for row in rows if row["status"] == "Active" and row["grade"] != "automotive")
+    with timed("update"):
+        assert processor.process("parts", [Message(active.encode(), b'{"grade": "automotive"}')]).messages["ltb"]
+        processor.checkpoint()
+    retrain(processor, "update")
+    with timed("idle_tick"):
+        processor.tick(NOW + timedelta(minutes=1))
+        assert processor.job() is None
+    processor.tick(NOW + timedelta(days=1))
+    retrain(processor, "next_day")
+    peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
+    print(json.dumps({"parts": parts, **figures, "peak_mb": peak_mb}))
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]) if len(sys.argv) > 1 else 100_000)

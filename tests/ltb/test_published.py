@@ -1,0 +1,92 @@
+from importlib.util import find_spec
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.spatial.distance import cdist, pdist
+from sklearn.base import clone
+from sklearn.model_selection import ParameterGrid
+from sklearn.utils.estimator_checks import check_estimator
+
+from fadecast.models.ltb.published import learners
+from fadecast.models.ltb.published.selection import (
+    AdsRegressor,
+    KMeansRegressor,
+    PlainRegressor,
+    choose_k,
+    cover,
+    diameter,
+)
+from tests.conftest import need
+
+
+def clusters(seed, rows=200):
+    random = np.random.default_rng(seed)
+    group = random.integers(8, size=rows)
+    return np.eye(8)[group] + random.normal(0, 0.01, (rows, 8)), 2.0 + group
+
+
+@pytest.mark.parametrize(
+    "estimator", [PlainRegressor("tree", {}), KMeansRegressor("tree", {}, k=2), AdsRegressor("tree", {}, epsilon=0.5)]
+)
+def test_scikit_learns_own_checks(estimator):
+    check_estimator(estimator, on_skip=None)
+
+
+@given(seed=st.integers(0, 1000), share=st.floats(0.01, 1))
+def test_diameter_and_cover_agree_with_the_full_distance_matrix(seed, share):
+    x = np.random.default_rng(seed).normal(size=(600, 1 + seed % 9)).round(1)
+    assert diameter(x) == pytest.approx(pdist(x).max())
+    radius = share * diameter(x) + 1e-4 / 3
+    centres, subsets = cover(x, radius)
+    within = cdist(centres, x) <= radius
+    assert within.any(axis=0).all()
+    assert (pdist(centres) > radius).all()
+    assert [rows.tolist() for rows in subsets] == [np.flatnonzero(row).tolist() for row in within]
+
+
+def test_k_is_the_first_whose_gain_is_under_six_percent_of_the_first_gain():
+    assert choose_k({1: 1.0, 2: 0.5, 3: 0.3, 4: 0.26, 5: 0.24, 6: 0.0}.get) == 5
+    assert choose_k(lambda k: 0.1) == 1
+
+
+def test_ads_lets_even_the_naive_learner_follow_clusters():
+    (x, y), (x_new, y_new) = clusters(0), clusters(1)
+    plain, ads = (model("naive").fit(x, y).predict(x_new) for model in (PlainRegressor, AdsRegressor))
+    assert learners.mean_relative_error(y_new, plain) > 0.3
+    assert ads == pytest.approx(y_new)
+
+
+def test_only_subsets_with_something_to_learn_get_a_search(monkeypatch):
+    searched, trials = [], learners._trials
+    monkeypatch.setattr(learners, "_trials", lambda *given: searched.append(len(given[3])) or trials(*given))
+    x = np.concatenate([np.linspace(0, 1, 40), np.linspace(50, 51, 40), np.linspace(100, 101, 8)])[:, None]
+    y = np.concatenate([1 + x[:40, 0], np.full(40, 7.0), x[80:, 0]])
+    model = AdsRegressor("tree", {"max_depth": [1, 6]}, epsilon=0.1).fit(x, y)
+    assert searched == [32]
+    assert model.models_[0].max_depth == 6
+    assert model.models_[1] == 7
+
+
+@pytest.mark.parametrize("name", ["forest", "boosting"])
+def test_the_start_of_a_large_ensemble_is_the_small_ensemble(name):
+    x, y = clusters(2, 40)
+    learner, grid = learners.make_learner(name, 0), {"n_estimators": [3, 8]}
+    for setting, guess in learners._trials(learner, grid, x, y, x + 0.3):
+        assert guess == pytest.approx(clone(learner).set_params(**setting).fit(x, y).predict(x + 0.3))
+
+
+@pytest.mark.parametrize(
+    ("name", "settings"), [("tree", 320), ("forest", 36), ("boosting", 450), ("dnn", 18), ("rnn", 18)]
+)
+def test_each_learner_learns_at_both_corners_of_its_grid(name, settings):
+    if name in ("dnn", "rnn"):
+        need(find_spec("torch"), "torch")
+    grid = ParameterGrid(learners.GRIDS[name])
+    assert len(grid) == settings
+    (x, y), (x_new, y_new) = clusters(3), clusters(4)
+    corners = [{key: [value] for key, value in grid[place].items()} for place in (0, settings - 1)]
+    errors = [learners.mean_relative_error(y_new, PlainRegressor(name, c).fit(x, y).predict(x_new)) for c in corners]
+    assert min(errors) < 0.05
+    assert max(errors) < 0.4
