@@ -26,7 +26,7 @@ class Fleet(NamedTuple):
     needed: int  # spares until the horizon
     failures: int  # so far
     socket_years: float  # so far
-    rated_failures_a_year: float = 0  # from the true duty cycles and the true median life at 45 °C, as on a data sheet
+    rated_failures_a_year: float  # from the true duty cycles and the true median life at 45 °C, as on a data sheet
 
 
 def output(law: str, shape: float, wear: np.ndarray) -> np.ndarray:

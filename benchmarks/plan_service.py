@@ -13,9 +13,11 @@ import numpy as np
 import polars as pl
 from scipy.stats import nbinom, poisson
 
-from benchmarks.plan_fleets import PART, TODAY, YEAR_DAYS, Fleet, simulate
+from benchmarks.plan_fleets import LAWS, PART, TODAY, YEAR_DAYS, Fleet, simulate
 from fadecast.api.plan import plan_purchases
 from fadecast.streams.supply.policy import PlanPolicy
+
+MATURE = 0.5  # failures per socket, from which an observed failure rate means something
 
 
 def quantities(fleet: Fleet, level: float) -> dict[str, float]:
@@ -46,6 +48,19 @@ def outcome(bought: np.ndarray, needed: np.ndarray) -> dict[str, float]:
     }
 
 
+def compare(table: pl.DataFrame) -> dict[str, object]:
+    needed = table["needed"].to_numpy()
+    result: dict[str, object] = {"fleets": table.height, "wear": outcome(table["wear"].to_numpy(), needed)}
+    sufficed = int((table["wear"] >= table["needed"]).sum())
+    for name in ("observed_rate", "rated_life"):
+        # With hindsight, the smallest common margin at which this plan suffices in as many fleets as the wear plan.
+        bought = np.maximum(table[name].to_numpy(), 1)
+        margin = np.sort(needed / bought)[sufficed - 1]
+        matched = outcome(np.ceil(bought * margin - 1e-9), needed) | {"margin": round(float(margin), 2)}
+        result |= {name: outcome(bought, needed), f"{name}_matched": matched}
+    return result
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--fleets", type=int, default=200)
@@ -54,24 +69,14 @@ def main() -> None:
     arguments = parser.parse_args()
     logging.disable(logging.WARNING)
     rows = []
-    for seed in range(arguments.first_seed, arguments.first_seed + arguments.fleets):
-        fleet = simulate(seed)
-        rows.append({"law": fleet.law, "needed": fleet.needed} | quantities(fleet, arguments.service_level))
+    for fleet in map(simulate, range(arguments.first_seed, arguments.first_seed + arguments.fleets)):
+        facts = {"law": fleet.law, "needed": fleet.needed, "mature": fleet.failures >= MATURE * fleet.sockets}
+        rows.append(facts | quantities(fleet, arguments.service_level))
     table = pl.DataFrame(rows)
-    needed = table["needed"].to_numpy()
-    result: dict[str, object] = {"fleets": len(rows), "wear": outcome(table["wear"].to_numpy(), needed)}
-    sufficed = int((table["wear"] >= table["needed"]).sum())
-    for name in ("observed_rate", "rated_life"):
-        # With hindsight, the smallest common margin at which this plan suffices in as many fleets as the wear plan.
-        bought = np.maximum(table[name].to_numpy(), 1)
-        margin = np.sort(needed / bought)[sufficed - 1]
-        matched = outcome(np.ceil(bought * margin - 1e-9), needed) | {"margin": round(float(margin), 2)}
-        result |= {name: outcome(bought, needed), f"{name}_matched": matched}
-    result["wear_by_law"] = {
-        law: {"fleets": group.height} | outcome(group["wear"].to_numpy(), group["needed"].to_numpy())
-        for (law,), group in table.sort("law").group_by("law", maintain_order=True)
-    }
-    print(json.dumps(result))
+    groups = {law: table.filter(law=law) for law in LAWS} | {"mature": table.filter("mature"), "all": table}
+    for name, group in groups.items():
+        if group.height:
+            print(json.dumps({"group": name} | compare(group)))
 
 
 if __name__ == "__main__":

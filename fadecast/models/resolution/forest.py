@@ -10,8 +10,6 @@ from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 
 from fadecast.models.resolution.folds import group_folds
 
-Forest = ExtraTreesClassifier | RandomForestClassifier
-
 TREES = 200
 TRIAL_TREES = 40
 # Fully grown random trees keep a resolution that was seen only a few times. Where decisions follow thresholds, or
@@ -83,7 +81,9 @@ class CalibratedForest(ClassifierMixin, BaseEstimator):
         return sparse.csr_array((change, (np.arange(len(change)), np.concatenate(split_on))), shape)
 
 
-def _fit_forest(features: NDArray, codes: NDArray, groups: NDArray, kind: int, trees: int) -> Forest:
+def _fit_forest(
+    features: NDArray, codes: NDArray, groups: NDArray, kind: int, trees: int
+) -> ExtraTreesClassifier | RandomForestClassifier:
     _, group, sizes = np.unique(groups, return_inverse=True, return_counts=True)
     forest = clone(FORESTS[kind]).set_params(n_estimators=trees, random_state=0)
     return forest.fit(features, codes, sample_weight=1 / sizes[group])

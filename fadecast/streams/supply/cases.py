@@ -39,7 +39,7 @@ class KeptCase(BaseModel):
 
 
 def by_plain_name(fields: Mapping[str, Any]) -> dict[str, Any]:
-    """The fields under one spelling of their names, so that `Stock Years` in one message is `stock_years` in another."""
+    """The fields under one spelling of their names: `Stock Years` in one message is `stock_years` in another."""
     plain: dict[str, Any] = {}
     for written, value in fields.items():
         if written.startswith("_"):

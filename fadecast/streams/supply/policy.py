@@ -15,7 +15,7 @@ class PlanPolicy(BaseModel):
     shared_error: float = Field(
         0.9, ge=0, le=0.95, description="The share of a life forecast's variance that all devices have in common"
     )
-    life_error: float = Field(0.15, ge=0, le=1, description="How far spares' lives may differ from the measured ones")
+    life_error: float = Field(0.1, ge=0, le=1, description="How far spares' lives may differ from the measured ones")
     rate_error: float = Field(0.1, ge=0, le=1, description="The relative error of a stated rate or yearly use")
     method: Method = Field("forest", description="The default recommender, or the published one")
     min_decided_cases: int = Field(20, ge=5, description="With fewer, the planner recommends")

@@ -1,0 +1,78 @@
+"""The examples in the docs, run as they are written."""
+
+import json
+import os
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import polars as pl
+import pytest
+from typer.testing import CliRunner
+
+from benchmarks.plan_fleets import simulate
+from benchmarks.plan_service import quantities
+from fadecast.api.plan import plan_purchases
+from fadecast.cli.main import app
+from tests.conftest import ROOT
+from tools.deployment import wait_for
+
+
+def blocks(page):
+    return re.findall(r"```sh\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
+
+
+@pytest.mark.parametrize(
+    ("page", "block", "printed"),
+    [
+        ("planning.md", 0, r"UV275-B +matched +short +2027-03-31 +\d+"),
+        ("resolutions.md", 0, r"open-2 +SNS-UVC +substitution +history"),
+        ("resolutions.md", 1, r"open-3 +DRV-700 +last_buy +planner"),
+        ("resolutions.md", 2, r"Agreement with your ranking"),
+    ],
+)
+def test_a_file_example_runs(monkeypatch, page, block, printed):
+    monkeypatch.chdir(ROOT)
+    done = CliRunner().invoke(app, shlex.split(blocks(page)[block].replace("\\\n", ""))[1:], catch_exceptions=False)
+    assert re.search(printed, done.stdout)
+
+
+def test_wear_and_a_notice_give_an_alert_a_recommendation_and_a_quantity(deployment, tmp_path):
+    def run(script):
+        path = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+        shell = ["sh", "-ec", script]
+        return subprocess.check_output(shell, cwd=tmp_path, env=deployment.environment() | path, text=True)
+
+    def last_plan():
+        return next((plan for plan in reversed(deployment.read("plans")) if plan["part_number"] == "UV275-B"), {})
+
+    _, send, tail = blocks("planning.md")
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    worker = deployment.start(tick_seconds=1).wait_ready()
+    run(send)
+    files = {"supply": tmp_path / "supply.csv", "readings": ROOT / "examples" / "readings.csv"}
+    expected = plan_purchases(pl.DataFrame({"part_number": ["UV275-B"]}), tmp_path / "notice.csv", **files)
+    wait_for(lambda: last_plan().get("id") == expected["id"].item(), "the plan that the files give")
+
+    printed = [
+        message for message in map(json.loads, run(tail).splitlines()) if message.get("part_number") == "UV275-B"
+    ]
+    assert {"ltb_announced", "shortfall"} <= {alert.get("kind") for alert in printed if alert.get("state") == "raised"}
+    answer = [message for message in printed if "case_id" in message][-1]
+    assert (answer["case_id"], answer["resolution"], answer["source"]) == ("ltb:UV275-B", "last_buy", "planner")
+    plan = printed[-1]
+    assert (plan["status"], plan["demand_from"], plan["last_buy_quantity"] % 25) == ("short", ["wear"], 0)
+    wait_for(lambda: worker.metric("fadecast_parts_short") == 1, "the gauge of short parts")
+
+    deployment.send("supply", [("UV275-B", {"on_order": plan["last_buy_quantity"]})])
+    wait_for(lambda: last_plan()["status"] == "covered", "the order to cover the part")
+    assert [alert["state"] for alert in deployment.read("alerts") if alert["kind"] == "shortfall"][-1] == "cleared"
+
+
+def test_plans_from_real_life_forecasts_mostly_suffice_with_a_modest_surplus():
+    fleets = [simulate(seed) for seed in range(25)]
+    bought = [quantities(fleet, 0.95)["wear"] for fleet in fleets]
+    assert sum(units >= fleet.needed for units, fleet in zip(bought, fleets, strict=True)) >= 22
+    assert sum(bought) < 1.4 * sum(fleet.needed for fleet in fleets)
