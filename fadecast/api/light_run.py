@@ -85,7 +85,7 @@ class Fleet:
         for batch in batches(table, engine, self._outputs, progress):
             adapted = engine.forecast(batch, self._outputs)
             slots, from_end = np.unique(batch.rows["slot"][::-1].astype(np.int64), return_index=True)
-            kept = numbers(self._rows), self._states, *self._adapted
+            kept: tuple[Array, ...] = numbers(self._rows), self._states, *self._adapted
             for target, source in zip(kept, (numbers(batch.rows), batch.states, *adapted), strict=True):
                 target[slots] = source[-1 - from_end]
             if keep_history:

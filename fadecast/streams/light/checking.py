@@ -44,7 +44,8 @@ def check(item: dict[str, Any], converters: Conversions | None = None) -> Checke
             pass
     fields = {field: _loosened(field, item[field]) for field in _FIELDS if field in item}
     for field, convert in (converters or {}).items():
-        if type(value := fields.get(field)) in (int, float) and abs(value) < 1e300:
+        value: Any = fields.get(field)
+        if type(value) in (int, float) and abs(value) < 1e300:
             if field == "relative_output" and 0.3 < value < 1.3:  # read as a percentage, it would be a false failure
                 raise InputError('relative_output: this looks like a ratio, but light.output_unit is "percent"')
             fields[field] = convert(value)

@@ -29,6 +29,7 @@ from fadecast.streams.light.outlook import WITHHELD
 OUTPUT_DECIMALS = 5
 _QUANTILES = ("p10", "p50", "p90")
 _NEEDS_ESCAPE = re.compile(rb'[\x00-\x1f"\\]')
+_COLUMNS = {name: place[1] // 8 for name, place in (ROW.fields or {}).items()}
 _VALUE_BYTES = 28  # the longest number or time
 
 
@@ -77,7 +78,7 @@ class ForecastEncoder:
 
     def _step(self, prefix: str, kind: int, field: str = "slot", detail: int = 0, element: int = 0) -> None:
         padded = np.frombuffer(prefix.encode().ljust(PREFIX_BYTES), "<i8")
-        self._listed.append((padded, len(prefix), kind, ROW.fields[field][1] // 8 + element, detail))
+        self._listed.append((padded, len(prefix), kind, _COLUMNS[field] + element, detail))
         self._row_bytes += len(prefix) + _VALUE_BYTES
 
     def _choice(self, prefix: str, field: str, values: Iterable[object]) -> None:

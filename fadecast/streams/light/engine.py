@@ -131,7 +131,7 @@ class Engine:
         if scored:
             outputs.counts["forecasts_scored", ""] += scored
             outputs.counts["forecasts_covered", ""] += covered
-            outputs.counts["forecast_absolute_error", ""] += error / 1e6  # type: ignore[assignment]
+            outputs.counts["forecast_absolute_error", ""] += error / 1e6
         for index, kind, cause, episode in changes[:made].tolist():
             row = dict(zip(_ROW_NAMES, rows[index].item(), strict=True))
             row |= {"part_number": labels[int(row["part"])], "site": labels[int(row["site"])]}

@@ -199,7 +199,7 @@ def _triage_behind(device: Struct, reading: Struct, mark: int, output: float, mo
     else:
         step, rest = max(device.gap, model.period), entries[0, FIRST_AGE] - age
         placeable = not taken and age >= 0 and device.size < RING_SIZE
-        missed = placeable and (rest <= reach or device.size == 1)
+        missed = placeable and bool(rest <= reach or device.size == 1)
     if missed and not older and rest > 3 * step:
         # Readings that keep falling far short of the newest show that its hours were wrong.
         device.overtaken += 1

@@ -19,7 +19,7 @@ def fingerprint(reading: Struct) -> int:
     for number in (reading.hours, reading.ratio, reading.milliwatts, reading.temperature, reading.time):
         mixed = (mixed ^ np.float64(number).view(np.uint64)) * np.uint64(0x9E3779B97F4A7C15)
         mixed ^= mixed >> np.uint64(29)
-    return np.int64(mixed >> np.uint64(32)) | 1
+    return int(np.int64(mixed >> np.uint64(32))) | 1
 
 
 @inner

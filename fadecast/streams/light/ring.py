@@ -69,9 +69,10 @@ def present(device: Struct, p: Array, state: Array) -> None:
 @inner
 def refold(device: Struct, p: Array) -> None:
     """Bring `settled` and the running means up to date, after any change but to the last measurement."""
-    _anchored(device, p, device.settled)
+    settled = device.settled[:]  # as a plain array, or the filter would be compiled once more for a record's field
+    _anchored(device, p, settled)
     for index in range(device.size - 1):
-        _fold(device, p, device.settled, index)
+        _fold(device, p, settled, index)
     if device.size:
         device.mean_age = device.ring[device.size - 1, AGE]
         device.mean_output = device.ring[device.size - 1, OUTPUT]
@@ -140,7 +141,7 @@ def window(device: Struct, target: Array) -> None:
 def change_model(device: Struct, old: Array, new: Array) -> None:
     if device.anchor[wear.COUNT]:
         copy(device.anchor, device.settled)
-        wear.carry_over(old, new, device.settled)
+        wear.carry_over(old, new, device.settled[:])
         copy(device.settled, device.anchor)
     refold(device, new)
     device.adapted = 0

@@ -106,7 +106,7 @@ def _causes(device: Struct, row: Struct, model: Struct, rules: Struct) -> tuple[
         drop = RECOVERED
     elif row.opened and _calm(device, DROP, row.opened > 0) >= DROP_MEASUREMENTS:
         drop = OVERTAKEN
-    return collapse, near, crossed, drop, np.int64(RECOVERED)
+    return collapse, near, crossed, drop, int(RECOVERED)  # a reading ends any silence
 
 
 @inner
