@@ -56,8 +56,8 @@ class Likeness:
 
     def _learn_values(self, name: str, rows: Sequence[Row]) -> None:
         column = gather(rows, name)
-        if column.is_numeric:
-            low, high = np.nanmin(column.numbers), np.nanmax(column.numbers)
+        if column.is_numeric(numbers := column.numbers()):
+            low, high = np.nanmin(numbers), np.nanmax(numbers)
             self._ranges[name] = (low - (high - low) / 2, high + (high - low) / 2)
             return
         seen = Counter(canonical(row[name]) for row in rows if name in row)
