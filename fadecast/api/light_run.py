@@ -86,7 +86,8 @@ class Fleet:
             adapted = engine.forecast(batch, self._outputs)
             slots, from_end = np.unique(batch.rows["slot"][::-1].astype(np.int64), return_index=True)
             kept: tuple[Array, ...] = numbers(self._rows), self._states, *self._adapted
-            for target, source in zip(kept, (numbers(batch.rows), batch.states, *adapted), strict=True):
+            made: tuple[Array, ...] = numbers(batch.rows), batch.states, *adapted
+            for target, source in zip(kept, made, strict=True):
                 target[slots] = source[-1 - from_end]
             if keep_history:
                 self.history.add(batch)

@@ -103,6 +103,7 @@ def histories(timed):
         "reset": plain + life(15, 1, 40),
         "meter runs on": plain + [item | {"hours": item["hours"] + 40 * WEEK} for item in life(20, 1, 40)],
         "late": [*plain[:8], *plain[9:11], plain[8], *plain[11:]],
+        "late, then replaced": [*plain[:2], plain[3], plain[2], *plain[4:], *life(15, 1, 40, "replaced")],
         "conflict": [*plain[:9], *scaled(plain[8:9], 0.99), *plain[9:]],
         "wrong hours": [*plain[:8], plain[8] | {"hours": 99_999}, plain[9] | {"hours": 1}, *plain[10:]],
         "hours a little wrong": [*plain[:8], plain[8] | {"hours": 9000}, *plain[9:]],

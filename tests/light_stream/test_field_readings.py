@@ -273,6 +273,7 @@ def test_a_wrong_hour_count_does_not_block_later_readings(timed, hours, week):
     readings = wearing(12, timed=timed)
     stream = Stream([item | {"hours": hours} if n == week else item for n, item in enumerate(readings)])
     assert stream.last["hours"] == 11 * WEEK
+    assert stream.last["life"] == 1 or week == 0  # a wrong first count looks just like a used LED, then replaced
     assert stream.outlook == approx(Stream(readings).outlook, abs=0.01)
 
 

@@ -67,11 +67,11 @@ def take(
         device = devices[reading.slot]
         which = parts[device.part].model
         mark = repeats.fingerprint(reading)
-        echo, streak, doubt = max(-1.0, device.echo), device.streak, device.doubt
+        trail = _trail(device)
         action = _triage(device, reading, mark, models[which])
         if action in (REPEATED, CONFLICTING, STALE):
             outcomes[action] += 1
-            if echo != max(-1.0, device.echo) or (streak, doubt) != (device.streak, device.doubt):
+            if _trail(device) != trail:
                 changed[reading.slot] |= UNSAVED
             continue
         changed[reading.slot] = CHANGED
@@ -97,7 +97,7 @@ def take(
             if action == LATE:
                 place_late(device, taken, p, model, row, states[made])
             else:
-                _advance(device, taken, mark, action == REWIND, row.renewed > 0, p)
+                _advance(device, taken, mark, action == REWIND, row.renewed > 0, p, model.period)
                 extend(device, taken, p, model, rules[0].sudden_drop, row, states[made])
                 _suspect_swap(device, taken, row)
             describe(device, reading.slot, which, parts[device.part].threshold, row)
@@ -108,6 +108,12 @@ def take(
             made += 1
         repeats.note_news(device, reading, mark)
     return made
+
+
+@inner
+def _trail(device: Struct) -> tuple[float, ...]:
+    """All that a reading which does not count may change."""
+    return max(-1.0, device.echo), device.streak, device.doubt, device.overtaken, device.next_landmark
 
 
 @inner
@@ -195,10 +201,11 @@ def _triage_behind(device: Struct, reading: Struct, mark: int, output: float, mo
 
     if after:
         step, rest = age - entries[after - 1, LAST_AGE], entries[after, FIRST_AGE] - age
-        placeable, missed = not taken, not taken and step + rest > 1.5 * device.gap
+        placeable = not taken
+        missed = placeable and bool(step + rest > 1.5 * device.gap)
     else:
         step, rest = max(device.gap, model.period), entries[0, FIRST_AGE] - age
-        placeable = not taken and age >= 0 and device.size < RING_SIZE
+        placeable = not taken and bool(age >= 0) and device.size < RING_SIZE
         missed = placeable and bool(rest <= reach or device.size == 1)
     if missed and not older and rest > 3 * step:
         # Readings that keep falling far short of the newest show that its hours were wrong.
@@ -213,13 +220,15 @@ def _triage_behind(device: Struct, reading: Struct, mark: int, output: float, mo
             return RENEW
         if restarted or (newer and not (after or taken)):
             return _hold(device, reading, mark, RESET)
+    if reading.time - device.time > clock.LEAP_HOURS * HOUR_MS:  # or it would pass for news whenever it came again
+        repeats.remember(device, mark)
     if placeable:
         return LATE
     return REPEATED if averaged else CONFLICTING if taken else STALE
 
 
 @inner
-def _advance(device: Struct, reading: Struct, mark: int, rewind: bool, renewed: bool, p: Array) -> None:
+def _advance(device: Struct, reading: Struct, mark: int, rewind: bool, renewed: bool, p: Array, period: float) -> None:
     """Move the meter and the clock on to a reading that is the newest."""
     if rewind:
         while device.size and device.ring[device.size - 1, FIRST_AGE] > reading.hours - device.origin:
@@ -228,11 +237,11 @@ def _advance(device: Struct, reading: Struct, mark: int, rewind: bool, renewed: 
         device.hours = device.origin + device.ring[device.size - 1, LAST_AGE] if device.size else reading.hours
         device.widest_gap, device.clock_hours = 3 * (reading.hours - device.hours), device.hours
         device.most_hours = device.former_hours if device.life > 1 else 0
-    gap = reading.hours - device.hours
-    if gap > 3 * device.widest_gap:
+    gap, usual = reading.hours - device.hours, max(device.gap, period)
+    if gap > 3 * usual:
         repeats.remember(device, mark)
     if gap > 0:
-        device.gap, device.widest_gap = gap, max(device.widest_gap, gap)
+        device.gap, device.widest_gap = min(gap, 2 * usual), max(device.widest_gap, gap)
     device.most_hours = max(device.most_hours, reading.hours)
     if not (rewind or device.holding in (RESET, LEAP)) or renewed:
         device.flags &= ~HOURS_SUSPECT
@@ -243,7 +252,9 @@ def _advance(device: Struct, reading: Struct, mark: int, rewind: bool, renewed: 
     before = device.time
     clock.advance(device, reading)
     if device.flags & TIME_SUSPECT:
-        repeats.remember(device, mark if reading.time > before else np.int64(device.last_mark))
+        repeats.remember(device, mark)
+        if reading.time < before:  # then the stamp before may be the wrong one
+            repeats.remember(device, np.int64(device.last_mark))
     if renewed and device.life > 1:
         device.ended = max(before, device.time - 1)
 

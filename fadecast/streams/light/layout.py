@@ -78,7 +78,7 @@ DEVICE = np.dtype(
         ("current", "<f4"),
         ("first_current", "<f4"),
         ("current_step", "<f4"),  # the largest between two readings
-        ("gap", "<f4"),  # between the last two readings
+        ("gap", "<f4"),  # between the last two readings, but at most twice the one before
         ("scatter", "<f4"),  # the variance of the readings within a measurement
         ("undropped", "<f4"),  # the output before a sudden drop
         # What tells a second sending from news.

@@ -49,6 +49,17 @@ def note_news(device: Struct, reading: Struct, mark: int) -> None:
 
 
 @inner
+def _near_echo(device: Struct, hours: float) -> bool:
+    return -3 * device.widest_gap <= hours - device.echo <= 2.001 * device.widest_gap
+
+
+@inner
+def _follow(device: Struct, hours: float) -> None:
+    if np.float32(hours) <= device.most_hours:
+        device.echo = max(device.echo, hours) if _near_echo(device, hours) else hours
+
+
+@inner
 def sent_before(device: Struct, reading: Struct, mark: int, output: float, period: float) -> bool:
     """Whether the reading is a landmark, part of a second sending, or from an earlier life."""
     if mark == device.last_mark:
@@ -64,8 +75,7 @@ def sent_before(device: Struct, reading: Struct, mark: int, output: float, perio
         device.streak = min(device.streak + 1, OPENING)
         if echoing or device.streak == OPENING:
             device.doubt = 0
-            if np.float32(hours) <= device.most_hours:
-                device.echo = hours
+            _follow(device, hours)
         elif reading.event == REPLACED:
             device.doubt = 1
         return True
@@ -78,9 +88,9 @@ def sent_before(device: Struct, reading: Struct, mark: int, output: float, perio
     if reading.time <= device.ended and (echoing or like_former or not continues):
         device.echo = hours
         return True
-    reach = 1.001 * device.widest_gap
-    if device.echo - 3 * reach <= hours <= device.echo + reach and np.float32(hours) <= device.most_hours:
-        device.echo = max(device.echo, hours)
+    possible = np.float32(hours) <= device.most_hours and reading.event != REPLACED
+    if echoing and possible and (_near_echo(device, hours) or not continues):
+        _follow(device, hours)
         return True
     if like_former and not timed and hours > device.hours and not continues:
         device.echo = hours
