@@ -80,7 +80,7 @@ def recommend_resolutions(
     learned = learn([*(case for key, case in past.items() if key not in same), *asked.values()], plan_policy)
     if learned.model is None:
         log.warning("%s, so the recommendations rest on the plans' feasibility and costs", learned.why_not)
-    elif asked and (absent := set(learned.model.columns).difference(*(case.features for case in asked.values()))):
+    elif asked and (absent := set(learned.model.usual).difference(*(case.features for case in asked.values()))):
         log.warning("Features of the history that no case gives: %s", ", ".join(sorted(absent)))
     facts = read_facts(
         catalog,

@@ -15,13 +15,13 @@ from sklearn.tree import DecisionTreeClassifier
 from fadecast.models.resolution.folds import group_folds
 
 PAPER_ALPHA, PAPER_COMPONENTS = 0.15, 7
-ALPHAS = (0.15, 0.3, 0.5, 0.7, 0.9)
+ALPHAS = (0.15, 0.3, 0.5, 0.7, 0.9, 1.0)
 COMPONENTS = (2, 3, 5, 7, 10)
 
 
 def eliminate(correlation: NDArray, alpha: float) -> list[int]:
     """The features left when, while a pair correlates above α, the one more correlated with the rest is dropped."""
-    strength = np.abs(correlation - np.eye(len(correlation)))
+    strength = np.minimum(np.abs(correlation - np.eye(len(correlation))), 1)
     kept = list(range(len(strength)))
     while (among := strength[np.ix_(kept, kept)]).max() > alpha:
         pair = np.unravel_index(among.argmax(), among.shape)

@@ -61,7 +61,7 @@ class Recommender:
         # A column that the trees never needed can still show that a case is of another kind.
         weights = {name: (share + 1 / len(self.columns)) / 2 for name, share in self.importance.items()}
         self.likeness = Likeness(self.encoder, rows, group, weights)
-        self._usual = [name for name in self.importance if sum(name in row for row in rows) > len(rows) / 2]
+        self.usual = [name for name in self.importance if sum(name in row for row in rows) > len(rows) / 2]
         # However clean the history, the next part may be the first to be decided in another way.
         self._doubt = 0.0 if published else 1 / (group.max() + 1 + len(RESOLUTIONS))
 
@@ -84,7 +84,7 @@ class Recommender:
         for place, (row, apart) in enumerate(zip(rows, self.likeness.distances(features), strict=True)):
             near = np.flatnonzero(apart <= np.partition(apart, NEIGHBOURS - 1)[NEIGHBOURS - 1])
             nearest = near[np.argsort(apart[near], kind="stable")[:NEIGHBOURS]]
-            missing = [name for name in self._usual if name not in row]
+            missing = [name for name in self.usual if name not in row]
             opinions.append(
                 Opinion(
                     probabilities[place],
