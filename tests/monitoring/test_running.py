@@ -39,13 +39,13 @@ def test_every_dashboard_query_has_data_from_the_demo_and_its_page_fills(tmp_pat
         prometheus(tmp_path, f"127.0.0.1:{http_port}") as url,
     ):
         wait_for(lambda: demo.poll() is not None or values(url, "fadecast_parts > 0"), "the demo's catalog", 600)
-        assert demo.poll() is None, log.read_text()
         empty = set(dashboard_queries())
         assert len(empty) > 50
         deadline = time.monotonic() + 60
-        while empty and time.monotonic() < deadline:
+        while empty and demo.poll() is None and time.monotonic() < deadline:
             time.sleep(1)
             empty = {query for query in empty if not values(url, query)}
+        assert demo.poll() is None, log.read_text()[-3000:]
         assert empty == set()
 
         rules = [rule for group in get_json(f"{url}/api/v1/rules")["data"]["groups"] for rule in group["rules"]]
