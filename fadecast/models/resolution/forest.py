@@ -1,5 +1,6 @@
 """The default classifier: a forest, chosen and calibrated on parts that it has not seen."""
 
+from itertools import product
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -20,14 +21,24 @@ FORESTS = (
     ExtraTreesClassifier(max_features=1.0, min_samples_leaf=4),
 )
 CLEAR_GAIN = 0.95
-SHARPNESS = (0.4, 0.55, 0.7, 0.85, 1.0, 1.2, 1.4, 1.7, 2.0)
+SHARPNESS = (0.4, 0.55, 0.7, 0.85, 1.0, 1.2, 1.4, 1.7, 2.0, 3.0)
+SLIPS = (0.0, 0.01, 0.03, 0.06, 0.1, 0.2, 0.3)
 VOTE_FLOOR = 0.01
 MOST_TRIAL_CASES = 2000
 
 
+class Calibration(NamedTuple):
+    sharpness: float
+    slip: float  # the share of decisions that no feature explains
+
+    def apply(self, votes: NDArray) -> NDArray:
+        odds = (votes + VOTE_FLOOR) ** self.sharpness
+        return (1 - self.slip) * odds / odds.sum(axis=1, keepdims=True) + self.slip / votes.shape[1]
+
+
 class Trial(NamedTuple):
     loss: float
-    sharpness: float
+    calibration: Calibration
     kind: int
 
 
@@ -41,14 +52,14 @@ class CalibratedForest(ClassifierMixin, BaseEstimator):
         best, *smoother = (self._trial(features[tried], codes[tried], groups[tried], kind) for kind in kinds)
         if min(smoother).loss < CLEAR_GAIN * best.loss:
             best = min(smoother)
-        self.sharpness_ = best.sharpness
+        self.calibration_ = best.calibration
         self.forest_ = _fit_forest(features, codes, groups, best.kind, TREES)
         self.feature_importances_ = self.forest_.feature_importances_
         self._steps = [self._steps_toward(code) for code in range(len(self.classes_))]
         return self
 
     def predict_proba(self, features: NDArray) -> NDArray:
-        return _calibrated(self.forest_.predict_proba(features), self.sharpness_)
+        return self.calibration_.apply(self.forest_.predict_proba(features))
 
     def predict(self, features: NDArray) -> NDArray:
         return self.classes_[self.predict_proba(features).argmax(axis=1)]
@@ -59,13 +70,15 @@ class CalibratedForest(ClassifierMixin, BaseEstimator):
         return np.stack([(paths @ steps).toarray() for steps in self._steps], axis=1)
 
     def _trial(self, features: NDArray, codes: NDArray, groups: NDArray, kind: int) -> Trial:
-        """The held-out Brier score of one kind of forest, at its best sharpness."""
+        """The held-out Brier score of one kind of forest, under its likeliest calibration."""
         votes = np.zeros((len(codes), len(self.classes_)))
         for held in group_folds(groups, 5):
             forest = _fit_forest(features[~held], codes[~held], groups[~held], kind, TRIAL_TREES)
             votes[np.ix_(held, forest.classes_)] = forest.predict_proba(features[held])
-        truth = np.eye(len(self.classes_))[codes]
-        return min(Trial(((_calibrated(votes, power) - truth) ** 2).mean(), power, kind) for power in SHARPNESS)
+        truth = np.eye(len(self.classes_), dtype=bool)[codes]
+        choices = map(Calibration._make, product(SHARPNESS, SLIPS))
+        calibration = max(choices, key=lambda choice: np.log(choice.apply(votes)[truth]).sum())
+        return Trial(((calibration.apply(votes) - truth) ** 2).mean(), calibration, kind)
 
     def _steps_toward(self, code: int) -> sparse.csr_array:
         """For each node of each tree, the change in the class's vote on entering it, under its parent's feature."""
@@ -87,8 +100,3 @@ def _fit_forest(
     _, group, sizes = np.unique(groups, return_inverse=True, return_counts=True)
     forest = clone(FORESTS[kind]).set_params(n_estimators=trees, random_state=0)
     return forest.fit(features, codes, sample_weight=1 / sizes[group])
-
-
-def _calibrated(votes: NDArray, sharpness: float) -> NDArray:
-    odds = (votes + VOTE_FLOOR) ** sharpness
-    return odds / odds.sum(axis=1, keepdims=True)
