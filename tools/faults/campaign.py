@@ -79,6 +79,8 @@ class Run(Deployment):
         victim.process.send_signal(signal.SIGCONT)
 
     def restart_broker(self) -> None:
+        # A worker that finds no broker when it starts says so and exits, as it should.
+        wait_for(lambda: all(worker.get("/live") for worker in self._alive), "every worker to have started")
         self._broker.restart()
 
     def compact(self) -> None:
