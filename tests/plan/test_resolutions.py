@@ -97,7 +97,8 @@ def test_probabilities_are_calibrated_on_noisy_decisions():
     forest = CalibratedForest().fit(features[:600], labels[:600])
     confidence, right = forest.predict_proba(features[600:]).max(axis=1), forest.predict(features[600:]) == labels[600:]
     assert confidence.mean() == pytest.approx(right.mean(), abs=0.04)
-    assert right[confidence > 0.8].mean() == pytest.approx(confidence[confidence > 0.8].mean(), abs=0.08)
+    for half in (confidence > np.median(confidence), confidence <= np.median(confidence)):
+        assert right[half].mean() == pytest.approx(confidence[half].mean(), abs=0.06)
 
     # The contributions along the paths add up to each vote's departure from the vote at the roots.
     roots = np.mean([tree.tree_.value[0, 0] for tree in forest.forest_.estimators_], axis=0)
