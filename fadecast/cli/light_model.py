@@ -144,7 +144,7 @@ def tm21(
 def simulate(
     devices: Annotated[int, typer.Option(min=1)] = 200,
     periods: Annotated[int, typer.Option(min=1, help="Weekly readings of each device")] = 40,
-    law: Annotated[Literal["physics", "knee"], typer.Option(help="knee: a slow fade, then a collapse")] = "physics",
+    law: Annotated[Literal["physics", "logarithmic", "knee"], typer.Option(help="How output decays")] = "physics",
     drop_share: Annotated[float, typer.Option(min=0, max=1, help="The share of devices that drop suddenly")] = 0.03,
     protocol: Annotated[
         Literal["A", "B", "C", "BC"] | None, typer.Option(help="Sets of the published stress test, in place of a fleet")

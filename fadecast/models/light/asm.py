@@ -14,8 +14,8 @@ from fadecast.models.light import layout as at
 from fadecast.models.light.kernel import FIELDS, LANES, OUTPUT, RATE, ROWS, TARGET, Floats32, descend, forward
 from fadecast.models.light.layout import ROOTS, WEIGHTS, WINDOW, Floats, Ints
 
-PASSES = 20
-LEARNING_RATE = 0.3
+PASSES = 20  # 40 score about alike
+LEARNING_RATE = 0.5
 ERROR_FLOOR = 1e-3  # on the nets' scale; keeps one root's perfect fit from taking all the weight
 WEIGHT_FLOOR = 0.1  # keeps a weight near zero from dominating the change ratio
 _BLOCK = LANES // ROOTS

@@ -7,13 +7,21 @@ import numpy as np
 from fadecast.jit import jit
 from fadecast.models.light import asm, wear
 from fadecast.models.light import layout as at
+from fadecast.models.light.clock import moment_of
 from fadecast.models.light.history import Flags, History
 from fadecast.models.light.layout import Floats, Ints
+from fadecast.models.light.state import (
+    CURRENT,
+    FREEDOM,
+    NOISE_LEVEL,
+    STATE_SIZE,
+    TEMPERATURE,
+)
 
 
 def states(p: Floats, history: History) -> Floats:
     """The filter's state after each row."""
-    out = np.empty((len(history.rows), wear.STATE_SIZE))
+    out = np.empty((len(history.rows), STATE_SIZE))
     _states(p, history.rows, history.ranks, history.steps, out)
     return out
 
@@ -49,7 +57,7 @@ def blended(p: Floats, filtered: Floats, published: Floats) -> Floats:
 
 @jit
 def _states(p: Floats, rows: Floats, ranks: Ints, steps: Flags, out: Floats) -> None:
-    s = np.empty(wear.STATE_SIZE)
+    s = np.empty(STATE_SIZE)
     for i in range(len(rows)):
         if ranks[i] == 0:
             wear.start(p, s)
@@ -58,7 +66,7 @@ def _states(p: Floats, rows: Floats, ranks: Ints, steps: Flags, out: Floats) -> 
             wear.rebase(p, s, hours, output, rows[i, at.AT_TEMPERATURE], rows[i, at.AT_CURRENT])
         else:
             wear.observe(p, s, hours, output, rows[i, at.AT_TEMPERATURE], rows[i, at.AT_CURRENT])
-        for k in range(wear.STATE_SIZE):
+        for k in range(STATE_SIZE):
             out[i, k] = s[k]
 
 
@@ -66,11 +74,11 @@ def _states(p: Floats, rows: Floats, ranks: Ints, steps: Flags, out: Floats) -> 
 def _damage_forecasts(p: Floats, rows: Floats, after: Floats, origins: Ints, targets: Ints, out: Floats) -> None:
     for i in range(len(origins)):
         s, later = after[origins[i]], after[targets[i]]
-        damage, variance = wear.outlook(p, s, wear.moment_of(p, s, later))
+        damage, variance = wear.outlook(p, s, moment_of(p, s, later))
         sd = math.sqrt(variance + wear.noise_variance(p, damage))
         out[0, i], out[1, i] = damage, wear.damage_of(p, rows[targets[i], at.AT_OUTPUT])
-        out[2, i], out[3, i] = sd * math.sqrt(s[wear.NOISE_LEVEL]), s[wear.FREEDOM]
-        out[4, i] = sd * wear.sd_factor(p, s, later[wear.TEMPERATURE], later[wear.CURRENT])
+        out[2, i], out[3, i] = sd * math.sqrt(s[NOISE_LEVEL]), s[FREEDOM]
+        out[4, i] = sd * wear.sd_factor(p, s, later[TEMPERATURE], later[CURRENT])
 
 
 @jit

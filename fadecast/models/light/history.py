@@ -25,7 +25,7 @@ class History:
 
     @classmethod
     def of(cls, columns: Mapping[str, NDArray[Any]]) -> Self:
-        """From columns named as in a readings file, with `step` besides. A gap in stress takes the unit's last value."""
+        """From a readings file's columns, with `step` besides. A gap in stress takes the unit's last value."""
         units = np.unique(columns["device_id"], return_inverse=True)[1]
         order = np.lexsort((columns["hours"], units))
         names = ("hours", "temperature_c", "current_ma", "relative_output")

@@ -4,8 +4,19 @@ import math
 
 from fadecast.models.light import layout as at
 from fadecast.models.light import wear
+from fadecast.models.light.clock import moment
 from fadecast.models.light.layout import Floats
-from fadecast.models.light.wear import inner, leaf
+from fadecast.models.light.state import (
+    COUNT,
+    DAMAGE,
+    FREEDOM,
+    HOURS,
+    MEAN,
+    PASSING,
+    SPEED,
+    inner,
+    leaf,
+)
 
 REASONS = (
     "",
@@ -17,14 +28,14 @@ _TOO_FEW, _TOO_FAR, _END_TOO_FAR = 1, 2, 3
 _FEWEST = 3
 _REACH = 6.0  # as in TM-21
 _CENTURY = 876_600.0
-_NORMAL_90 = 1.2815516
 
 
 @leaf
 def trusted_span(p: Floats, s: Floats, tolerance: float) -> float:
     """The hours over which every reading, one a period, stays within `tolerance` of the forecast with 90% chance."""
-    factor = wear.sd_factor(p, s, math.nan, math.nan)
-    longest = max(s[wear.HOURS], p[at.HOURS_RANGE + at.HIGHEST] - s[wear.HOURS], p[at.PERIOD])
+    # Promises go to the devices that look quiet, so one with few measurements is doubted twice over.
+    factor = wear.sd_factor(p, s, math.nan, math.nan) * wear.t_factor(s[FREEDOM])
+    longest = max(s[HOURS], p[at.HOURS_RANGE + at.HIGHEST] - s[HOURS], p[at.PERIOD])
     near = far = 0.0
     near_miss = far_miss = _likely_miss(p, s, 0.0) * factor
     if near_miss >= tolerance:
@@ -45,10 +56,12 @@ def trusted_span(p: Floats, s: Floats, tolerance: float) -> float:
 @inner
 def _likely_miss(p: Floats, s: Floats, span: float) -> float:
     """The unscaled 90th percentile of the largest miss in output, among the readings of the next `span` hours."""
-    damage, variance = wear.outlook(p, s, wear.moment(p, s, s[wear.HOURS] + span, s[wear.SPEED]))
+    damage, variance = wear.outlook(p, s, moment(p, s, s[HOURS] + span, s[SPEED]))
     # The square of the 90th percentile of the largest of n absolute normal draws is close to 2.7 + 1.65 ln n.
-    largest = wear.NORMAL_95**2 + 1.65 * math.log(max(span / p[at.PERIOD], 1.0))
-    miss = math.sqrt(wear.NORMAL_95**2 * variance + largest * wear.noise_variance(p, damage))
+    draws = 1.65 * math.log(max(span / p[at.PERIOD], 1.0))
+    fleeting = p[at.TRANSIENT_SD] ** 2 * min(p[at.PERIOD] / p[at.TRANSIENT_HOURS], 1.0)
+    noise = wear.noise_variance(p, damage)
+    miss = math.sqrt(wear.NORMAL_95**2 * (variance + noise) + draws * (noise + fleeting))
     return miss / max(1 + p[at.BEND] * damage, 0.1) ** 2
 
 
@@ -58,8 +71,8 @@ def remaining_life(p: Floats, s: Floats, threshold: float) -> tuple[float, float
 
     A withheld figure is NaN, and the reason indexes REASONS.
     """
-    trained = 0.0 if p[at.GENERIC] else p[at.CLOCK_REACH] * p[at.CLOCK_HOURS] / s[wear.SPEED]
-    return _life(p, s, threshold, _REACH * max(s[wear.HOURS], trained, 1.0) - s[wear.HOURS])
+    trained = 0.0 if p[at.GENERIC] else p[at.CLOCK_REACH] * p[at.CLOCK_HOURS] / s[SPEED]
+    return _life(p, s, threshold, _REACH * max(s[HOURS], trained, 1.0) - s[HOURS])
 
 
 @leaf
@@ -74,32 +87,32 @@ def raw_life(p: Floats, s: Floats, threshold: float) -> tuple[float, float, floa
 @inner
 def _life(p: Floats, s: Floats, threshold: float, longest: float) -> tuple[float, float, float, int]:
     limit = wear.damage_of(p, threshold)
-    room = limit - s[wear.MEAN + wear.DAMAGE] - s[wear.MEAN + wear.PASSING]
+    room = limit - s[MEAN + DAMAGE] - s[MEAN + PASSING]
     if room <= 0:
         return 0.0, 0.0, 0.0, 0
-    if s[wear.COUNT] < _FEWEST:
+    if s[COUNT] < _FEWEST:
         return math.nan, math.nan, math.nan, _TOO_FEW
-    sigmas = _NORMAL_90 * wear.sd_factor(p, s, math.nan, math.nan)
-    pace = max(s[wear.MEAN + wear.DAMAGE], 0.02 * room) / max(s[wear.HOURS], 1e-6)
+    scale = wear.sd_factor(p, s, math.nan, math.nan)
+    pace = max(s[MEAN + DAMAGE], 0.02 * room) / max(s[HOURS], 1e-6)
     median = _crossing(p, s, limit, 0.0, room / pace, longest)
     if math.isnan(median):
-        return _crossing(p, s, limit, sigmas, longest / 2, longest), math.nan, math.nan, _TOO_FAR
-    soon = _crossing(p, s, limit, sigmas, 0.75 * median, median)
+        return _crossing(p, s, limit, scale * p[at.SOON_SIGMAS], longest / 2, longest), math.nan, math.nan, _TOO_FAR
+    soon = _crossing(p, s, limit, scale * p[at.SOON_SIGMAS], 0.75 * median, median)
     soon = median if math.isnan(soon) else soon
-    late = _crossing(p, s, limit, -sigmas, median * median / max(soon, median / 3), longest)
+    late = _crossing(p, s, limit, -scale * p[at.LATE_SIGMAS], median * median / max(soon, median / 3), longest)
     return soon, median, max(late, median) if late >= 0 else late, _END_TOO_FAR if math.isnan(late) else 0
 
 
 @inner
 def _overshoot(p: Floats, s: Floats, limit: float, sigmas: float, span: float) -> float:
-    damage, variance = wear.outlook(p, s, wear.moment(p, s, s[wear.HOURS] + span, s[wear.SPEED]))
-    return damage + sigmas * math.sqrt(variance) - limit
+    damage, variance = wear.outlook(p, s, moment(p, s, s[HOURS] + span, s[SPEED]))
+    return damage + sigmas * math.sqrt(variance + wear.noise_variance(p, limit)) - limit
 
 
 @inner
 def _crossing(p: Floats, s: Floats, limit: float, sigmas: float, guess: float, longest: float) -> float:
     """When the damage plus `sigmas` reaches `limit`, to about 0.5%; NaN if not within `longest` hours."""
-    near, near_gap = 0.0, s[wear.MEAN + wear.DAMAGE] + s[wear.MEAN + wear.PASSING] - limit
+    near, near_gap = 0.0, s[MEAN + DAMAGE] + s[MEAN + PASSING] - limit
     far, far_gap = math.inf, 0.0
     span, last, last_gap = min(guess, longest), near, near_gap
     for _ in range(24):

@@ -58,7 +58,7 @@ class Wear(_Part):
     early_sd: Size = Field(description="Spread of the early term, as a share of it")
     late_sd: Size = Field(description="Spread of the late term")
     correlation: Annotated[float, Field(ge=-1, le=1)] = Field(description="Between a device's two terms")
-    shape_sd: Size = Field(description="Spread of how strongly a device follows the shape")
+    shape_power: Share = Field(description="Shape and pattern grow as the clock's speed to this power")
     early_drift: Size = Field(description="Random walk of a device's early term, as a share of it")
     late_drift: Size = Field(description="Random walk of its late term")
     time_walk: Size = Field(description="Random walk of its damage, with hours")
@@ -67,9 +67,13 @@ class Wear(_Part):
     transient_sd: Size = Field(description="Size of passing departures")
     transient_hours: Positive = Field(description="How long they last")
     noise_sd: Annotated[float, Field(ge=1e-9, le=100)] = Field(description="Noise in a measurement")
+    noise_fade: Share = Field(description="0 if that noise stays as output falls, and 1 if it falls in step")
     noise_share: Size = Field(description="Further noise, as a share of the damage")
     freedom: Annotated[float, Field(ge=2, le=1000)] = Field(description="Measurements that the noise level is worth")
+    relearning: Size = Field(description="How far a run of misses to one side reopens the late term")
     width: Annotated[float, Field(ge=0.01, le=100)] = Field(description="Interval factor, from a backtest")
+    soon_sigmas: Size = Field(description="How far above its median the damage is at P10 of life, from a backtest")
+    late_sigmas: Size = Field(description="How far below at P90")
     asm_share: Share = Field(description="The ASM's share in the default forecast")
     clock_hours: Positive = Field(description="Hours at the typical stress until the clock reads 1")
     clock_reach: Positive = Field(description="How far the clock ran in training")
@@ -91,14 +95,14 @@ class LightModel(_Part):
     pc_limit: Positive = Field(description="The l_c at which PC_p is steady on healthy devices")
     asm_spread: Size = Field(description="Half the width of the published method's 90% band")
     wear: Wear
-    shape: tuple[tuple[Number, Number], ...] = Field(
-        min_length=1, max_length=at.MOST_KNOTS, description="Hours, and the fleet's damage beyond the two terms"
+    shape: tuple[tuple[Number, Number, Number], ...] = Field(
+        min_length=1, max_length=at.MOST_KNOTS, description="Hours, with the shape and the pattern at those hours"
     )
 
     @model_validator(mode="after")
     def _knots_rise(self) -> Self:
-        if self.shape[0] != (0, 0) or any(a[0] >= b[0] for a, b in pairwise(self.shape)):
-            raise ValueError("shape must start at [0, 0], and its hours must rise")
+        if self.shape[0] != (0, 0, 0) or any(a[0] >= b[0] for a, b in pairwise(self.shape)):
+            raise ValueError("shape must start at [0, 0, 0], and its hours must rise")
         return self
 
     @classmethod
@@ -128,7 +132,7 @@ class LightModel(_Part):
         p[[at.PERIOD, at.GENERIC, at.KNOT_COUNT]] = self.period_hours, self.generic, len(self.shape)
         spans = (self.hours, self.temperature_c, self.current_ma, self.loss)
         p[at.HOURS_RANGE : at.KNOTS] = np.ravel([Range.packed(span) for span in spans])
-        p[at.KNOTS : at.KNOTS + len(self.shape)], p[at.SHAPE : at.SHAPE + len(self.shape)] = np.transpose(self.shape)
+        p[at.KNOTS : at.ROOT_WEIGHTS].reshape(3, -1)[:, : len(self.shape)] = np.transpose(self.shape)
         p[at.ROOT_WEIGHTS :] = np.ravel(self.roots)
         return p
 

@@ -15,7 +15,7 @@ POPULATION = 2_000
 PARENTS = 5
 RUNS = 4
 SETTLED = 0.1
-FINAL_PASSES = 10_000
+FINAL_PASSES, FINAL_RATE = 10_000, 0.3
 _OFFSPRING = 2 * kernel.LANES
 _GENERATIONS = 12
 _SEARCH_PASSES, _SEARCH_RATE, _SEARCH_SAMPLES = 30, 2.0, 32
@@ -71,9 +71,7 @@ def train_roots(p: Floats, histories: list[History], seed: int, advance: Callabl
         samples = _condensed(points, _SEARCH_SAMPLES, _SEARCH_RATE, rng)
         winners = sorted((_search(samples, rng) for _ in range(RUNS)), key=lambda winner: winner[1])
         merged.append(merge(np.array([align(net, winners[0][0]) for net, _ in winners])))
-        final.append(
-            np.resize(_condensed(points, _FINAL_SAMPLES, asm.LEARNING_RATE, rng), (_FINAL_SAMPLES, kernel.FIELDS))
-        )
+        final.append(np.resize(_condensed(points, _FINAL_SAMPLES, FINAL_RATE, rng), (_FINAL_SAMPLES, kernel.FIELDS)))
         advance()
     return kernel.train(np.array(merged), np.stack(final, axis=2), FINAL_PASSES)[0]
 

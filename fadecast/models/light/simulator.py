@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from fadecast.models.light.layout import Floats
 
-Law = Literal["physics", "knee"]
+Law = Literal["physics", "knee", "logarithmic"]
 Readings = dict[str, NDArray[Any]]
 
 BOLTZMANN_EV = 8.617333e-5
@@ -58,6 +58,7 @@ def simulate_fleet(
 
     `drop_share` of the devices suddenly lose 10 to 20% of their output. The law "physics" is a stretched
     exponential after a small early rise. Under "knee" a device settles, fades slowly, and then collapses.
+    Under "logarithmic" it loses the same amount each time its wear doubles.
     """
     rng = np.random.default_rng(seed)
     site, part = rng.integers(len(SITES), size=devices), rng.integers(len(PARTS), size=devices)
@@ -75,6 +76,8 @@ def simulate_fleet(
     wear = _wear(rng, hours, _speed(temperature, current) / life)
     if law == "knee":
         truth = _knee(rng, wear)
+    elif law == "logarithmic":
+        truth = _logarithmic(rng, wear)
     else:
         truth = _stretched(hours, wear, stretch * rng.lognormal(0, 0.1, life.shape), rng.uniform(0, 0.015, life.shape))
 
@@ -103,22 +106,23 @@ def simulate_protocol(name: str, seed: int = 0) -> Readings:
     temperature = {"A": 35.0 + 0 * step, "B": 55.0 + 0 * step, "C": 55.0 + 5 * step}[name]
     current = 350.0 + 50 * step * (name == "B")
     hours = np.tile(168.0 * reading, (14, 1))
-    life = 9_000 * rng.lognormal(0, 0.18, (14, 1))
+    life = 9_000 * rng.lognormal(0, 0.15, (14, 1))
     truth = _stretched(hours, _wear(rng, hours, _speed(temperature, current) / life), np.full((14, 1), 0.6), 0 * life)
     jumps = (rng.random(hours.shape) < 0.03) * rng.normal(0, 0.025, hours.shape)
     return _columns(_ids(name, 14), hours, _measured(rng, truth + jumps, 0.005), temperature, current)
 
 
-def simulate_products(devices: int = 600, periods: int = 40, seed: int = 0) -> Readings:
+def simulate_products(devices: int = 300, periods: int = 40, seed: int = 0) -> Readings:
     """Devices that each come from a different product, with its own life, law, sensor and reading schedule."""
     rng = np.random.default_rng(seed)
     each = (devices, 1)
-    hours = np.round(168 * rng.choice([1, 1, 1.5, 2], each) * np.arange(periods))
-    temperature, current = rng.uniform(20, 90, each).round(), rng.uniform(100, 700, each).round(-1)
-    wear = _wear(rng, hours, _speed(temperature, current) ** 0.5 / rng.lognormal(np.log(20_000), 1.1, each))
+    hours = np.round(168 * rng.uniform(0.5, 2.5, each) * np.arange(periods))
+    temperature, current = rng.uniform(15, 90, each).round(), rng.uniform(20, 1000, each).round(-1)
+    # Each product is built for its own stress, so stress says little about life across products.
+    wear = _wear(rng, hours, _speed(temperature, current) ** 0.15 / rng.lognormal(np.log(25_000), 1.3, each))
     rise = rng.exponential(0.02, each) * (rng.random(each) < 0.4)
-    smooth = _stretched(hours, wear, rng.uniform(0.35, 1.15, each), rise)
-    truth = np.where(rng.random(each) < 0.1, np.maximum(_knee(rng, wear), 0.1), smooth)
+    smooth = _stretched(hours, wear, rng.uniform(0.35, 1.3, each), rise)
+    truth = np.where(rng.random(each) < 0.25, np.maximum(_knee(rng, wear), 0.1), smooth)
     noise = rng.lognormal(np.log(0.004), 0.8, each)
     return _columns(_ids("unit", devices), hours, _measured(rng, truth, noise), temperature, current)
 
@@ -135,6 +139,11 @@ def _wear(rng: np.random.Generator, hours: Floats, lives_per_hour: Floats) -> Fl
 
 def _stretched(hours: Floats, wear: Floats, stretch: Floats, rise: Floats) -> Floats:
     return (1 - rise * np.expm1(-hours / 300)) * np.exp(-_LOSS_AT_70 * wear**stretch)
+
+
+def _logarithmic(rng: np.random.Generator, wear: Floats) -> Floats:
+    bend = rng.lognormal(np.log(6), 0.5, (len(wear), 1))
+    return np.maximum(1 - 0.3 * np.log1p(bend * wear) / np.log1p(bend), 0)
 
 
 def _knee(rng: np.random.Generator, wear: Floats) -> Floats:

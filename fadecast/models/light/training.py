@@ -17,6 +17,7 @@ STAGES = at.ROOTS + 2
 PAPER_LIMIT = 0.02
 _MOST_ROWS = 12_000  # more would slow training and change little
 _MOST_PERIODS = 200
+_FEW_UNITS_SIGMAS = 1.45  # the normal 90th percentile is 1.28
 _LEADS = np.arange(1, 7)
 
 
@@ -36,22 +37,23 @@ def train_model(
     ranges = {"hours": _range(hours), "temperature_c": _range(temperature), "current_ma": _range(current)}
     ranges["loss"] = _range(1 - output, least_span=0.01)
     p = np.zeros(at.SIZE)
-    p[at.PERIOD] = period_hours
+    p[[at.PERIOD, at.GENERIC]] = period_hours, generic
     p[at.HOURS_RANGE : at.KNOTS] = np.ravel([Range.packed(span) for span in ranges.values()])
 
     sample = history.sample(_MOST_ROWS)
-    fit = fit_wear(p, sample, with_shape=not generic)
+    fit = fit_wear(p, sample)
     p = fit.packed
     advance()
     groups = [sample.only(units[sample.units]) for units in roots.group_units(sample, _departures(p, sample))]
     nets = roots.train_roots(p, groups, seed, advance)
     p[at.ROOT_WEIGHTS :] = nets.ravel()
     p[at.WIDTH], p[at.ASM_SHARE] = _calibration(fit)
+    p[at.SOON_SIGMAS], p[at.LATE_SIGMAS] = _life_sigmas(fit, p[at.WIDTH])
     errors = [_root_error(p, root, group) for root, group in enumerate(groups)]
     pc_limit, asm_spread = _asm_limits(p, sample)
     advance()
 
-    knots = int(p[at.KNOT_COUNT])
+    tables = p[at.KNOTS : at.ROOT_WEIGHTS].reshape(3, -1).T[: int(p[at.KNOT_COUNT])]
     return LightModel(
         generic=generic,
         devices=history.size,
@@ -63,7 +65,7 @@ def train_model(
         pc_limit=pc_limit,
         asm_spread=asm_spread,
         wear=Wear(**dict(zip(Wear.model_fields, _rounded(p[: at.PERIOD]), strict=True))),
-        shape=tuple(zip(p[at.KNOTS :][:knots].tolist(), _rounded(p[at.SHAPE :][:knots]), strict=True)),
+        shape=tuple((float(row[0]), *_rounded(row[1:])) for row in tables),
         **ranges,
     )
 
@@ -119,9 +121,25 @@ def _calibration(fit: WearFit) -> tuple[float, float]:
         misses.append(units.rows[targets, at.AT_OUTPUT] - mid)
         shifts.append(np.clip(backtest.asm_forecasts(fit.packed, units, origins, targets), low, high) - mid)
     sigma, miss, shift = map(np.concatenate, (sigmas, misses, shifts))
-    shares = np.linspace(0.05, 0.5, 10)
+    shares = np.linspace(0.1, 0.6, 11)
     share = shares[np.argmin([np.abs(miss - share * shift).sum() for share in shares])]
-    return float(np.clip(np.quantile(sigma, 0.9) / NORMAL_95, 0.7, 3)), float(share)
+    # The roots have seen these units, which flatters the ASM, so it gets half of the share that scored best.
+    return float(np.clip(np.quantile(sigma, 0.9) / NORMAL_95, 0.7, 3)), float(share / 2)
+
+
+def _life_sigmas(fit: WearFit, width: float) -> tuple[float, float]:
+    """The 90th and 10th percentiles of far forecasts' misses. The fewer the units, the nearer they are to normal."""
+    sigmas, count = [], 0
+    for p, units in fit.held_out:
+        origins, targets = units.pairs(np.unique(np.geomspace(1, _MOST_PERIODS, 24).astype(int)), seen=2)
+        far = np.abs(np.log(units.hours[targets] / units.hours[origins] / 2.5)) < np.log(2)
+        after = backtest.states(p, units)
+        expected, found, _, _, sigma = backtest.damage_forecasts(p, units, after, origins[far], targets[far])
+        sigmas.append((found - expected) / sigma / width)
+        count += len(np.unique(units.units[origins[far]]))
+    seen = np.quantile(np.concatenate(sigmas), [0.9, 0.1]) * [1, -1] if count else np.zeros(2)
+    soon, late = np.clip((count * seen + 20 * _FEW_UNITS_SIGMAS) / (count + 20), 0.8, 4)
+    return soon, late
 
 
 def _root_error(p: Floats, root: int, group: History) -> float:

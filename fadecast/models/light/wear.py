@@ -3,45 +3,56 @@
 Stress sets the speed of a wear clock x, which reads 1 after the model's `clock_hours` at the typical stress. Output
 is 1 − d / (1 + bend·d), where the damage d grows by
 
-    early·Δ(x^early_power) + late·Δ(x^late_power) + follow·Δshape(hours) + random wear.
+    early·Δ(x^early_power) + late·Δ(x^late_power) + Δshape(hours) + follow·Δpattern(hours) + random wear.
 
-The power terms keep decaying for ever. The shape is what the fleet did besides, such as an early rise. Each device
-has its own d, early, late and follow, and a passing departure: five Gaussian states. Their covariance is scaled by
-the device's own noise level, which is learned from its surprises, so forecasts follow Student's t.
+The power terms keep decaying for ever. The shape is what the whole fleet did besides, such as an early rise, and
+the pattern is the way in which its devices differed. Each device has its own d, early, late and follow, and a
+passing departure: five Gaussian states. Their covariance is scaled by the device's own noise level, which is
+learned from its surprises, so forecasts follow Student's t.
 
 `p` is `LightModel.packed`, and `s` one device's state. Stress is what held since the last measurement, and NaN
 means that it has not changed.
 """
 
 import math
-from functools import partial
 
-from fadecast.jit import jit
 from fadecast.models.light import layout as at
+from fadecast.models.light.clock import Moment, excess_stress, growth, known, moment, speed_at, tables
 from fadecast.models.light.layout import Floats
-
-HOURS, COUNT, TEMPERATURE, CURRENT = range(4)
-SPEED, CLOCK, EARLY_TERM, LATE_TERM, SHAPE_TERM = range(4, 9)  # the clock and the three terms, as they stand at HOURS
-NOISE_LEVEL, FREEDOM, LAST_SURPRISE = range(9, 12)
-MEAN = 12
-DAMAGE, EARLY, LATE, FOLLOW, PASSING = range(5)
-COVARIANCE = MEAN + 5  # the lower triangle, row by row
-STATE_SIZE = COVARIANCE + 15
+from fadecast.models.light.state import (
+    BIAS,
+    CLOCK,
+    COUNT,
+    CURRENT,
+    DAMAGE,
+    EARLY,
+    EARLY_TERM,
+    FOLLOW,
+    FREEDOM,
+    GEAR,
+    HOURS,
+    LATE,
+    LATE_TERM,
+    MEAN,
+    NOISE_LEVEL,
+    PASSING,
+    PATTERN_TERM,
+    SHAPE_TERM,
+    SPEED,
+    STATE_SIZE,
+    TEMPERATURE,
+    cell,
+    inlined,
+    inner,
+    leaf,
+)
 
 NORMAL_95 = 1.6448536
 DIMMEST = 0.02  # lower outputs count as this, since damage has no bound as output nears 0
-_KELVIN = 273.15
-_BOLTZMANN_EV = 8.617333e-5
-_FASTEST = 6.0  # the bound on the logarithm of the clock's speed
 _MEMORY = 40.0  # measurements that the noise level remembers
 _JUMP = 3.5  # sigmas beyond which a surprise is a step or an outlier, not news of the wear rate
-
-leaf = partial(jit, _nrt=False)
-inner = partial(leaf, no_cpython_wrapper=True)
-inlined = partial(inner, forceinline=True)
-
-# Hours, clock, the three terms, how much of a passing departure is left, and the speed.
-Moment = tuple[float, float, float, float, float, float, float]
+_BIASED = 0.75  # one jump takes the bias just this far
+_UNSEEN = 0.15  # the error in a gain of damage that lies beyond the trained range
 
 
 @leaf
@@ -50,47 +61,48 @@ def start(p: Floats, s: Floats) -> None:
     for i in range(STATE_SIZE):
         s[i] = 0.0
     s[TEMPERATURE] = s[CURRENT] = math.nan
-    s[SPEED] = s[NOISE_LEVEL] = s[MEAN + FOLLOW] = 1.0
+    s[SPEED] = s[GEAR] = s[NOISE_LEVEL] = 1.0
     s[FREEDOM] = p[at.FREEDOM]
     s[MEAN + EARLY], s[MEAN + LATE] = p[at.EARLY_LOSS], p[at.LATE_LOSS]
     early_sd = p[at.EARLY_SD] * p[at.EARLY_LOSS]
-    s[_cell(DAMAGE, DAMAGE)] = p[at.OFFSET_SD] ** 2
-    s[_cell(EARLY, EARLY)] = early_sd**2
-    s[_cell(LATE, LATE)] = p[at.LATE_SD] ** 2
-    s[_cell(LATE, EARLY)] = p[at.CORRELATION] * early_sd * p[at.LATE_SD]
-    s[_cell(FOLLOW, FOLLOW)] = p[at.SHAPE_SD] ** 2
-    s[_cell(PASSING, PASSING)] = p[at.TRANSIENT_SD] ** 2
+    s[cell(DAMAGE, DAMAGE)] = p[at.OFFSET_SD] ** 2
+    s[cell(EARLY, EARLY)] = early_sd**2
+    s[cell(LATE, LATE)] = p[at.LATE_SD] ** 2
+    s[cell(LATE, EARLY)] = p[at.CORRELATION] * early_sd * p[at.LATE_SD]
+    s[cell(FOLLOW, FOLLOW)] = 1.0
+    s[cell(PASSING, PASSING)] = p[at.TRANSIENT_SD] ** 2
 
 
 @leaf
 def advance(p: Floats, s: Floats, hours: float, temperature: float, current: float) -> None:
     """Move on to `hours` without a measurement."""
-    then = moment(p, s, max(hours, s[HOURS]), _speed_at(p, s, temperature, current))
-    early, late, shape = then[2] - s[EARLY_TERM], then[3] - s[LATE_TERM], then[4] - s[SHAPE_TERM]
+    then = moment(p, s, max(hours, s[HOURS]), speed_at(p, s, temperature, current))
+    early, late, pattern, shape = growth(s, then)
     walk, early_drift, late_drift = _disturbance(p, s, then)
-    gain = _gain(s, early, late, shape, MEAN + EARLY, MEAN + LATE, MEAN + FOLLOW)
-    crossed = _gain(s, early, late, shape, _cell(EARLY, DAMAGE), _cell(LATE, DAMAGE), _cell(FOLLOW, DAMAGE))
+    crossed = _with_gain(s, DAMAGE, early, late, pattern)
     for j in range(1, 5):
-        s[_cell(j, DAMAGE)] += _gain(s, early, late, shape, _cell(EARLY, j), _cell(LATE, j), _cell(FOLLOW, j))
-    crossed += _gain(s, early, late, shape, _cell(EARLY, DAMAGE), _cell(LATE, DAMAGE), _cell(FOLLOW, DAMAGE))
-    s[_cell(DAMAGE, DAMAGE)] += crossed + walk
-    s[_cell(EARLY, DAMAGE)] += early_drift * early / 2
-    s[_cell(LATE, DAMAGE)] += late_drift * late / 2
-    s[_cell(EARLY, EARLY)] += early_drift
-    s[_cell(LATE, LATE)] += late_drift
-    left = then[5]
+        s[cell(j, DAMAGE)] += _with_gain(s, j, early, late, pattern)
+    crossed += _with_gain(s, DAMAGE, early, late, pattern)
+    s[cell(DAMAGE, DAMAGE)] += crossed + walk
+    s[cell(EARLY, DAMAGE)] += early_drift * early / 2
+    s[cell(LATE, DAMAGE)] += late_drift * late / 2
+    s[cell(EARLY, EARLY)] += early_drift
+    s[cell(LATE, LATE)] += late_drift
+    left = then.left
     for j in range(4):
-        s[_cell(PASSING, j)] *= left
-    s[_cell(PASSING, PASSING)] = left**2 * s[_cell(PASSING, PASSING)] + (1 - left**2) * p[at.TRANSIENT_SD] ** 2
-    s[MEAN + DAMAGE] += gain
+        s[cell(PASSING, j)] *= left
+    s[cell(PASSING, PASSING)] = left**2 * s[cell(PASSING, PASSING)] + (1 - left**2) * p[at.TRANSIENT_SD] ** 2
+    s[MEAN + DAMAGE] += early * s[MEAN + EARLY] + late * s[MEAN + LATE] + pattern * s[MEAN + FOLLOW] + shape
     s[MEAN + PASSING] *= left
-    s[HOURS], s[CLOCK], s[EARLY_TERM], s[LATE_TERM], s[SHAPE_TERM], _, s[SPEED] = then
-    s[TEMPERATURE], s[CURRENT] = _known(temperature, s[TEMPERATURE]), _known(current, s[CURRENT])
+    s[HOURS], s[SPEED], s[GEAR], s[CLOCK] = then.hours, then.speed, then.gear, then.clock
+    s[EARLY_TERM], s[LATE_TERM], s[SHAPE_TERM], s[PATTERN_TERM] = then.early, then.late, then.shape, then.pattern
+    s[TEMPERATURE], s[CURRENT] = known(temperature, s[TEMPERATURE]), known(current, s[CURRENT])
 
 
 @leaf
 def observe(p: Floats, s: Floats, hours: float, output: float, temperature: float, current: float) -> None:
     """Learn from one measurement."""
+    gap, late_term = hours - s[HOURS], s[LATE_TERM]
     advance(p, s, hours, temperature, current)
     s[COUNT] += 1
     miss = damage_of(p, output) - s[MEAN + DAMAGE] - s[MEAN + PASSING]
@@ -99,20 +111,22 @@ def observe(p: Floats, s: Floats, hours: float, output: float, temperature: floa
     noise = noise_variance(p, s[MEAN + DAMAGE] + miss / 2)
     spread = _spread_now(s) + noise
     squared = miss**2 / spread
-    sigmas = miss / math.sqrt(spread * s[NOISE_LEVEL])
     bound = (_JUMP * t_factor(s[FREEDOM])) ** 2 * s[NOISE_LEVEL]
+    s[BIAS] += 0.3 * (min(max(miss / math.sqrt(spread * s[NOISE_LEVEL]), -2.5), 2.5) - s[BIAS])
     if squared > bound:
         # One measurement cannot tell a step from an outlier. Go most of the way, and leave the next to decide.
         excess = miss**2 / bound - spread
-        s[_cell(DAMAGE, DAMAGE)] += excess * 0.8
+        s[cell(DAMAGE, DAMAGE)] += excess * 0.8
         noise += excess * 0.2
     _correct(s, miss, noise)
     if squared > bound:
-        s[_cell(DAMAGE, DAMAGE)] += 0.1 * miss**2 / s[NOISE_LEVEL]
+        s[cell(DAMAGE, DAMAGE)] += 0.1 * (miss**2 - bound * spread) / s[NOISE_LEVEL]
+    if abs(s[BIAS]) > _BIASED and s[LATE_TERM] > late_term:
+        grown = (s[LATE_TERM] - late_term) * max(p[at.PERIOD] / gap, 1.0)
+        s[cell(LATE, LATE)] += p[at.RELEARNING] * (abs(s[BIAS]) - _BIASED) ** 2 * spread / grown**2
     s[NOISE_LEVEL] += (min(squared, bound) - s[NOISE_LEVEL]) / (s[FREEDOM] + 1)
     s[NOISE_LEVEL] = min(max(s[NOISE_LEVEL], 1e-3), 1e6)
     s[FREEDOM] = min(s[FREEDOM] + 1, max(_MEMORY, p[at.FREEDOM]))
-    s[LAST_SURPRISE] = sigmas
 
 
 @leaf
@@ -151,7 +165,7 @@ def blend(p: Floats, mid: float, low: float, high: float, asm: float) -> tuple[f
 
 @leaf
 def outside_range(p: Floats, temperature: float, current: float) -> bool:
-    return _excess(p, temperature, current) > 0
+    return excess_stress(p, temperature, current) > 0
 
 
 @leaf
@@ -165,25 +179,23 @@ def carry_over(old: Floats, new: Floats, s: Floats) -> None:
     later = output_of(old, expected)
     doubt = math.sqrt(variance * s[NOISE_LEVEL]) * (1 - old[at.BEND] * (1 - later)) ** 2
     start(new, s)
+    advance(new, s, worn_hours, temperature, current)
+    s[HOURS], s[COUNT] = hours, count
+    s[SHAPE_TERM], s[PATTERN_TERM] = tables(new, hours)
     if hours > 0:
-        s[TEMPERATURE], s[CURRENT] = temperature, current
-        s[SPEED] = _speed(new, temperature, current)
-        advance(new, s, worn_hours, temperature, current)
-        s[HOURS], s[SHAPE_TERM] = hours, _shape(new, hours)
-        _correct(s, damage_of(new, output) - s[MEAN + DAMAGE], noise_variance(new, damage_of(new, output)))
+        damage = damage_of(new, output)
+        _correct(s, damage - s[MEAN + DAMAGE], noise_variance(new, damage))
+        s[MEAN + DAMAGE], s[MEAN + PASSING] = damage, 0.0
         _heed(new, s, soon, later, doubt)
-        s[MEAN + DAMAGE], s[MEAN + PASSING] = damage_of(new, output), 0.0
-    s[COUNT], s[TEMPERATURE], s[CURRENT] = count, temperature, current
-    s[SPEED] = _speed(new, temperature, current)
 
 
 @inner
 def _heed(p: Floats, s: Floats, hours: float, output: float, sd: float) -> None:
     """Correct the wear rates by another model's forecast of the output at `hours`, give or take `sd`."""
     then = moment(p, s, hours, s[SPEED])
-    early, late = then[2] - s[EARLY_TERM], then[3] - s[LATE_TERM]
-    with_early = s[_cell(EARLY, EARLY)] * early + s[_cell(LATE, EARLY)] * late
-    with_late = s[_cell(LATE, EARLY)] * early + s[_cell(LATE, LATE)] * late
+    early, late, _, _ = growth(s, then)
+    with_early = s[cell(EARLY, EARLY)] * early + s[cell(LATE, EARLY)] * late
+    with_late = s[cell(LATE, EARLY)] * early + s[cell(LATE, LATE)] * late
     damage = damage_of(p, output)
     spread = early * with_early + late * with_late + (sd * (1 + p[at.BEND] * damage) ** 2) ** 2 + 1e-18
     miss = damage - outlook(p, s, then)[0]
@@ -204,8 +216,11 @@ def output_of(p: Floats, damage: float) -> float:
 
 @inlined
 def noise_variance(p: Floats, damage: float) -> float:
-    steepness = max(1 + p[at.BEND] * damage, 0.1) ** 2
-    return (p[at.NOISE_SD] * steepness) ** 2 + (p[at.NOISE_SHARE] * damage) ** 2
+    """A measurement's noise, as a variance of damage."""
+    bent = max(1 + p[at.BEND] * damage, 0.1)
+    return (p[at.NOISE_SD] * bent * max(bent - p[at.NOISE_FADE] * damage, 0.05)) ** 2 + (
+        p[at.NOISE_SHARE] * damage
+    ) ** 2
 
 
 @inlined
@@ -217,58 +232,40 @@ def t_factor(freedom: float) -> float:
 @inlined
 def sd_factor(p: Floats, s: Floats, temperature: float, current: float) -> float:
     """What turns the root of a variance from `outlook` into the sigma of a calibrated interval."""
-    excess = _excess(p, _known(temperature, s[TEMPERATURE]), _known(current, s[CURRENT]))
+    excess = excess_stress(p, known(temperature, s[TEMPERATURE]), known(current, s[CURRENT]))
     return p[at.WIDTH] * t_factor(s[FREEDOM]) * math.sqrt(s[NOISE_LEVEL]) * (1 + excess / (1 + excess))
-
-
-@inner
-def moment(p: Floats, s: Floats, hours: float, speed: float) -> Moment:
-    """Where the clock and the terms will stand at `hours`."""
-    clock = max(s[CLOCK] + (hours - s[HOURS]) * speed / p[at.CLOCK_HOURS], 0.0)
-    log = math.log(clock) if clock > 0 else -math.inf
-    early, late = math.exp(p[at.EARLY_POWER] * log), math.exp(p[at.LATE_POWER] * log)
-    return hours, clock, early, late, _shape(p, hours), _left(p, hours - s[HOURS]), speed
-
-
-@inlined
-def moment_of(p: Floats, s: Floats, later: Floats) -> Moment:
-    """The moment that a later state of the same device has reached."""
-    left = _left(p, later[HOURS] - s[HOURS])
-    return later[HOURS], later[CLOCK], later[EARLY_TERM], later[LATE_TERM], later[SHAPE_TERM], left, later[SPEED]
-
-
-@inlined
-def _left(p: Floats, span: float) -> float:
-    return math.exp(-min(abs(span) / p[at.TRANSIENT_HOURS], 30.0))
 
 
 @inner
 def outlook(p: Floats, s: Floats, then: Moment) -> tuple[float, float]:
     """The mean and unscaled variance of the damage at a moment, without measurement noise."""
-    h = (1.0, then[2] - s[EARLY_TERM], then[3] - s[LATE_TERM], then[4] - s[SHAPE_TERM], then[5])
-    mean = 0.0
-    variance = _disturbance(p, s, then)[0] + (1 - then[5] ** 2) * p[at.TRANSIENT_SD] ** 2
+    early, late, pattern, mean = growth(s, then)
+    h = (1.0, early, late, pattern, then.left)
+    variance = _disturbance(p, s, then)[0] + (1 - then.left**2) * p[at.TRANSIENT_SD] ** 2
     for i in range(5):
         mean += h[i] * s[MEAN + i]
         for j in range(5):
-            variance += h[i] * h[j] * s[_cell(i, j)]
+            variance += h[i] * h[j] * s[cell(i, j)]
     return mean, max(variance, 0.0)
 
 
 @inner
 def _reading(p: Floats, s: Floats, hours: float, temperature: float, current: float) -> tuple[float, float]:
-    damage, variance = outlook(p, s, moment(p, s, hours, _speed_at(p, s, temperature, current)))
+    damage, variance = outlook(p, s, moment(p, s, hours, speed_at(p, s, temperature, current)))
     return damage, math.sqrt(variance + noise_variance(p, damage)) * sd_factor(p, s, temperature, current)
 
 
 @inlined
 def _disturbance(p: Floats, s: Floats, then: Moment) -> tuple[float, float, float]:
     """The variance that the time until a moment adds to the damage, and to the early and the late rate."""
-    early, late, ticks = then[2] - s[EARLY_TERM], then[3] - s[LATE_TERM], abs(then[1] - s[CLOCK])
+    early, late, _, _ = growth(s, then)
+    ticks = abs(then.clock - s[CLOCK])
     gain = abs(s[MEAN + EARLY] * early + s[MEAN + LATE] * late)
-    early_drift = (p[at.EARLY_DRIFT] * s[MEAN + EARLY]) ** 2 * ticks / (0.02 + (then[1] + s[CLOCK]) / 2)
+    early_drift = (p[at.EARLY_DRIFT] * s[MEAN + EARLY]) ** 2 * ticks / (0.02 + (then.clock + s[CLOCK]) / 2)
     late_drift = p[at.LATE_DRIFT] ** 2 * ticks
-    walk = p[at.TIME_WALK] ** 2 * abs(then[0] - s[HOURS]) / p[at.CLOCK_HOURS]
+    walk = p[at.TIME_WALK] ** 2 * abs(then.hours - s[HOURS]) / p[at.CLOCK_HOURS]
+    unseen = min(max(then.clock - max(s[CLOCK], p[at.CLOCK_REACH]), 0.0) / (s[CLOCK] + p[at.CLOCK_REACH]), 1.0)
+    walk += (_UNSEEN * gain) ** 2 * unseen
     walk += p[at.WEAR_WALK] ** 2 * gain + (p[at.WEAR_JITTER] * gain) ** 2
     return walk + (early_drift * early**2 + late_drift * late**2) / 3, early_drift, late_drift
 
@@ -281,7 +278,7 @@ def _correct(s: Floats, miss: float, noise: float) -> None:
     for i in range(5):
         s[MEAN + i] += k[i] * weight * miss
         for j in range(i + 1):
-            s[_cell(i, j)] -= k[i] * k[j] * weight
+            s[cell(i, j)] -= k[i] * k[j] * weight
 
 
 @inner
@@ -289,20 +286,13 @@ def _restart_level(p: Floats, s: Floats, output: float) -> None:
     """Forget the damage, and take it from one measurement."""
     s[MEAN + DAMAGE] = damage_of(p, output) - s[MEAN + PASSING]
     for j in range(1, 5):
-        s[_cell(j, DAMAGE)] = -s[_cell(PASSING, j)]
-    s[_cell(DAMAGE, DAMAGE)] = s[_cell(PASSING, PASSING)] + noise_variance(p, s[MEAN + DAMAGE])
-    s[LAST_SURPRISE] = 0.0
-
-
-@inlined
-def _cell(i: int, j: int) -> int:
-    row = max(i, j)
-    return COVARIANCE + (row * (row + 1) >> 1) + min(i, j)
+        s[cell(j, DAMAGE)] = -s[cell(PASSING, j)]
+    s[cell(DAMAGE, DAMAGE)] = s[cell(PASSING, PASSING)] + noise_variance(p, s[MEAN + DAMAGE])
 
 
 @inlined
 def _seen(s: Floats, i: int) -> float:
-    return s[_cell(i, DAMAGE)] + s[_cell(i, PASSING)]
+    return s[cell(i, DAMAGE)] + s[cell(i, PASSING)]
 
 
 @inlined
@@ -311,47 +301,6 @@ def _spread_now(s: Floats) -> float:
 
 
 @inlined
-def _gain(s: Floats, early: float, late: float, shape: float, i: int, j: int, k: int) -> float:
-    return early * s[i] + late * s[j] + shape * s[k]
-
-
-@inlined
-def _known(value: float, last: float) -> float:
-    return last if math.isnan(value) else value
-
-
-@inlined
-def _shape(p: Floats, hours: float) -> float:
-    low, high = 0, int(p[at.KNOT_COUNT]) - 1
-    if hours >= p[at.KNOTS + high] or hours <= 0:
-        return p[at.SHAPE + high] if hours > 0 else 0.0
-    while high - low > 1:
-        middle = (low + high) >> 1
-        low, high = (middle, high) if p[at.KNOTS + middle] <= hours else (low, middle)
-    share = (hours - p[at.KNOTS + low]) / (p[at.KNOTS + high] - p[at.KNOTS + low])
-    return p[at.SHAPE + low] + share * (p[at.SHAPE + high] - p[at.SHAPE + low])
-
-
-@inlined
-def _speed_at(p: Floats, s: Floats, temperature: float, current: float) -> float:
-    if (math.isnan(temperature) or temperature == s[TEMPERATURE]) and (math.isnan(current) or current == s[CURRENT]):
-        return s[SPEED]
-    return _speed(p, _known(temperature, s[TEMPERATURE]), _known(current, s[CURRENT]))
-
-
-@inner
-def _speed(p: Floats, temperature: float, current: float) -> float:
-    """Arrhenius in temperature and a power law in current. A stress that is unknown, here or in training, is 1."""
-    heat = 1 / (p[at.TEMPERATURE_RANGE + at.TYPICAL] + _KELVIN) - 1 / max(temperature + _KELVIN, 1.0)
-    drive = math.log(max(current / p[at.CURRENT_RANGE + at.TYPICAL], 1e-6)) if current >= 0 else 0.0
-    log = _known(p[at.ACTIVATION] / _BOLTZMANN_EV * heat, 0.0) + _known(p[at.CURRENT_POWER] * drive, 0.0)
-    return math.exp(min(max(log, -_FASTEST), _FASTEST))
-
-
-@inlined
-def _excess(p: Floats, temperature: float, current: float) -> float:
-    """How far stress lies outside the trained range, beyond a margin of 3 °C and 5%. 30 °C, or double, counts as 1."""
-    hot, cold = temperature - p[at.TEMPERATURE_RANGE + at.HIGHEST], p[at.TEMPERATURE_RANGE + at.LOWEST] - temperature
-    high, low = current / p[at.CURRENT_RANGE + at.HIGHEST], p[at.CURRENT_RANGE + at.LOWEST] / current
-    excess = (max(hot, cold) - 3) / 30 if hot > 3 or cold > 3 else 0.0
-    return excess + (min(max(high, low), 100.0) - 1.05 if high > 1.05 or low > 1.05 else 0.0)
+def _with_gain(s: Floats, i: int, early: float, late: float, pattern: float) -> float:
+    """The covariance of state i with a gain in damage."""
+    return early * s[cell(EARLY, i)] + late * s[cell(LATE, i)] + pattern * s[cell(FOLLOW, i)]
