@@ -5,6 +5,7 @@ import resource
 import sys
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 
@@ -13,6 +14,7 @@ from fadecast.streams.ltb.processor import CatalogProcessor
 from fadecast.streams.processor import Message
 
 NOW = datetime(2027, 1, 1, tzinfo=UTC)
+PAUSE = 0.1
 figures: dict[str, float] = {}
 
 
@@ -35,6 +37,20 @@ def retrain(processor: CatalogProcessor, name: str) -> None:
     figures[f"{name}_published"] = len(outputs.messages["ltb"])
 
 
+def slowest_update_during_a_retrain(processor: CatalogProcessor, part_number: str) -> float:
+    """In wall seconds, since the two threads share the interpreter."""
+    job, waits = processor.job(), []
+    assert job
+    with ThreadPoolExecutor(1) as pool:
+        running = pool.submit(job)
+        while not running.done():
+            start = time.perf_counter()
+            time.sleep(PAUSE)
+            processor.process("parts", [Message(part_number.encode(), b'{"voltage": %d}' % len(waits))])
+            waits.append(time.perf_counter() - start - PAUSE)
+    return round(max(waits), 3)
+
+
 def main(parts: int) -> None:
     rows = simulate_catalog(parts, 1, NOW.date()).rows
     processor = CatalogProcessor()
@@ -52,6 +68,8 @@ def main(parts: int) -> None:
         assert processor.job() is None
     processor.tick(NOW + timedelta(days=1))
     retrain(processor, "next_day")
+    processor.tick(NOW + timedelta(days=2))
+    figures["slowest_update_during_a_retrain"] = slowest_update_during_a_retrain(processor, active)
     peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
     print(json.dumps({"parts": parts, **figures, "peak_mb": peak_mb}))
 

@@ -1,4 +1,5 @@
 import json
+import re
 from datetime import date
 
 import numpy as np
@@ -18,6 +19,7 @@ from tests.conftest import ROOT
 
 EXAMPLE = ROOT / "examples" / "catalog.csv"
 TODAY = date(2027, 1, 1)
+PAGE = (ROOT / "docs" / "ltb.md").read_text(encoding="utf-8")
 
 
 def run(*arguments):
@@ -134,3 +136,13 @@ def test_a_catalog_without_dates_is_refused_with_the_cause(shared_data):
     options = ReadOptions(sheet="*", columns={"part_number": "Reference ZENER"})
     with pytest.raises(InputError, match="has no dates"):
         forecast_ltb(shared_data / "as-published" / "arrow_zener.xlsx", options=options)
+
+
+@pytest.mark.parametrize("command", re.findall(r"^fadecast ltb (.*)", PAGE, re.MULTILINE))
+def test_the_pages_commands_run(command, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    assert len(run(*command.split()).stdout.splitlines()) > 20
+
+
+def test_the_page_lists_every_setting():
+    assert [name for name in LtbPolicy.model_fields if f"`{name}`" not in PAGE] == []

@@ -31,6 +31,7 @@ EPSILONS = (0.01, 0.02, 0.03, 0.05, 0.1, 0.2, 0.3, 0.5)
 LEAST_GAIN = 0.06
 MOST_CLUSTERS = 20
 MOST_VALIDATED = 1000
+MOST_TRIED = 10_000  # rows on which a selection rule tries each division
 BLOCK = 256
 
 
@@ -59,7 +60,9 @@ class _SubsetRegressor(RegressorMixin, BaseEstimator, ABC):
         if len(y) < LEAST_TO_LEARN:
             return 0.0
         held = min(round(VALIDATION_SHARE * len(y)), MOST_VALIDATED)
-        x, x_check, y, y_check = train_test_split(x, y, test_size=held, random_state=self.random_state)
+        x, x_check, y, y_check = train_test_split(
+            x, y, train_size=min(len(y) - held, MOST_TRIED), test_size=held, random_state=self.random_state
+        )
         centres, subsets = divide(x)
         tree = make_learner("tree", self.random_state)
         guess = _predict(x_check, centres, lambda at: fit_subset(tree, {}, x[subsets[at]], y[subsets[at]], 0))
