@@ -96,10 +96,16 @@ def parse_clock(text: str) -> timedelta:
 def date_order(text: str) -> DateOrder | None:
     """The order that a date proves its column to have, if it proves one."""
     found = _NUMBERS.fullmatch(_split(text)[0])
-    if not found:
+    if not found or _may_be_year_first(found):
         return None
     first, second = int(found[1]), int(found[3])
     return "dmy" if second <= 12 < first <= 31 else "mdy" if first <= 12 < second <= 31 else None
+
+
+def _may_be_year_first(found: re.Match[str]) -> bool:
+    """24-01-17 is a short ISO date to some, and the 24th to others."""
+    first, mark, second, last = found.groups()
+    return mark == "-" and len(first) == len(last) == 2 and int(second) <= 12 and int(last) <= 31
 
 
 def _split(value: object) -> tuple[str, str | None]:
@@ -124,6 +130,8 @@ def _day(text: str, order: DateOrder | None) -> date | None:
         first, mark, second, last = found.groups()
         if order == "ymd" and len(last) == 2:
             return date(_year(first), int(second), int(last))
+        if order is None and _may_be_year_first(found):
+            raise AmbiguousError(f"{quoted(text)} can have the day, the month or the year first")
         if order in (None, "ymd"):
             # Nobody writes the month first with points.
             order = date_order(text) or ("dmy" if mark == "." or int(first) == int(second) else None)

@@ -82,6 +82,7 @@ def _read_workbook(name: str, data: bytes, wanted: str | None) -> list[Grid]:
             _check_bytes(
                 f"{name}, unpacked,", sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(data)).infolist())
             )
+            data = _with_errors_as_text(data)
         book = fastexcel.read_excel(data)
         names = book.sheet_names
         if wanted not in (None, "*"):
@@ -101,6 +102,18 @@ def _read_workbook(name: str, data: bytes, wanted: str | None) -> list[Grid]:
     if not grids:
         raise InputError(f"{name} is empty")
     return grids
+
+
+def _with_errors_as_text(data: bytes) -> bytes:
+    """fastexcel reads a cell such as #REF! as empty, and a broken formula would pass for no stock."""
+    book, mark = zipfile.ZipFile(io.BytesIO(data)), b' t="e"'
+    if not any(mark in book.read(name) for name in book.namelist() if name.startswith("xl/worksheets/")):
+        return data
+    with zipfile.ZipFile(copy := io.BytesIO(), "w") as marked:
+        for name in book.namelist():
+            part = book.read(name)
+            marked.writestr(name, part.replace(mark, b' t="str"') if name.startswith("xl/worksheets/") else part)
+    return copy.getvalue()
 
 
 def _with_small_numbers(cells: pl.DataFrame, book: Any, sheet: str) -> pl.DataFrame:

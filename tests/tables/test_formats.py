@@ -221,3 +221,25 @@ def test_any_rows_are_used_reported_or_refused(read, kind, rows):
             last = problem.reason.partition("down to row ")[2].partition(":")[0]
             seen.update(range(problem.row, int(last or problem.row) + 1))
     assert seen >= {number for number, row in enumerate(rows, 2) if any(row)}
+
+
+@pytest.mark.parametrize("error", ["#REF!", "#DIV/0!", "#N/A"])
+def test_a_broken_formula_does_not_pass_for_no_stock(read, error):
+    with xlsxwriter.Workbook(buffer := io.BytesIO()) as book:
+        sheet = book.add_worksheet()
+        for number, row in enumerate([["part_number", "stock"], ["A", 5], ["B"]]):
+            sheet.write_row(number, 0, row)
+        sheet.write_formula(2, 1, "=1/0", None, error)
+    if error == "#N/A":  # a look-up that found nothing
+        assert read(buffer.getvalue(), "supply").frame["stock"].to_list() == [5, None]
+    else:
+        with pytest.raises(InputError, match=f"row 3.*stock.*{error}"):
+            read(buffer.getvalue(), "supply")
+
+
+def test_short_dates_with_hyphens_may_have_the_year_first(read):
+    text = "part_number,introduced\nA,24-01-17\nB,24-01-31\n"
+    with pytest.raises(InputError, match="year first.*--date-order"):
+        read(text, "parts")
+    assert read(text, "parts", date_order="ymd").frame["introduced"][0] == date(2024, 1, 17)
+    assert read(text + "C,24-01-98\n", "parts").frame["introduced"][0] == date(2017, 1, 24)
