@@ -1,6 +1,7 @@
 """Rebuilding a partition's state: load its checkpoint, then run the input again up to the committed position."""
 
 import contextlib
+import mmap
 from collections.abc import AsyncIterable, AsyncIterator
 from dataclasses import dataclass, field
 
@@ -14,6 +15,7 @@ from fadecast.streams.kafka.options import KafkaOptions
 from fadecast.streams.kafka.stored import Checkpoint, Position, Step
 
 Batch = tuple[str, list[ConsumerRecord]]
+LARGE_PIECE = 100_000
 
 
 @dataclass
@@ -22,7 +24,7 @@ class Stored:
 
     checkpoint: Checkpoint = field(default_factory=Checkpoint)
     position: Position = field(default_factory=Position)
-    pieces: dict[str, bytes] = field(default_factory=dict)
+    pieces: dict[str, bytes | mmap.mmap] = field(default_factory=dict)
 
 
 @dataclass
@@ -69,21 +71,29 @@ async def recover(machine: Machine, options: KafkaOptions, partition: int, state
 
 
 async def read_state(batches: AsyncIterable[list[ConsumerRecord]], *, pieces: bool = True) -> Stored:
-    newest: dict[bytes, bytes | None] = {}
+    state, heads = Stored(), {stored.CHECKPOINT: b"{}", stored.POSITION: b"{}"}
     async for records in batches:
         for record in records:
             stored.check_version(record.key or b"", record.topic)
-            if pieces or not record.key.startswith(stored.PIECE):
-                newest[record.key] = record.value
-    return Stored(
-        Checkpoint.model_validate_json(newest.get(stored.CHECKPOINT) or b"{}"),
-        Position.model_validate_json(newest.get(stored.POSITION) or b"{}"),
-        {
-            key.removeprefix(stored.PIECE).decode(): value
-            for key, value in newest.items()
-            if key.startswith(stored.PIECE) and value is not None
-        },
-    )
+            name = record.key.removeprefix(stored.PIECE).decode()
+            if not record.key.startswith(stored.PIECE):
+                heads[record.key] = record.value
+            elif record.value is None:
+                state.pieces.pop(name, None)
+            elif pieces:
+                state.pieces[name] = _held(record.value)
+    state.checkpoint = Checkpoint.model_validate_json(heads[stored.CHECKPOINT])
+    state.position = Position.model_validate_json(heads[stored.POSITION])
+    return state
+
+
+def _held(value: bytes) -> bytes | mmap.mmap:
+    """A large piece waits in memory of its own, which goes back to the system once it is loaded. The heap's does not."""
+    if len(value) < LARGE_PIECE:
+        return value
+    held = mmap.mmap(-1, len(value), flags=mmap.MAP_PRIVATE)
+    held.write(value)
+    return held
 
 
 async def load(machine: Machine, state: Stored) -> None:
@@ -92,8 +102,8 @@ async def load(machine: Machine, state: Stored) -> None:
         await machine.configure(name, value)
 
     def restore() -> None:
-        while state.pieces:
-            machine.processor.restore(*state.pieces.popitem())
+        for name in list(state.pieces):
+            machine.processor.restore(name, state.pieces.pop(name)[:])
         machine.processor.restored()
 
     await machine.call(restore)
