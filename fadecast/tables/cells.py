@@ -21,7 +21,7 @@ from fadecast.tables.kinds import Field
 INSTANT = pl.Datetime("us", "UTC")
 _ISO_FORMATS = ["%Y-%m-%dT%H:%M:%SZ", "%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M:%S", "%+"]
 _DECIMAL_REMEDY = "Say which is the decimal mark, with --decimal . or --decimal ,"
-_ORDER_REMEDY = "Say which, with --date-order dmy or --date-order mdy"
+_ORDER_REMEDY = "Say which, with --date-order dmy, mdy or ymd"
 
 
 class Converted(NamedTuple):

@@ -239,7 +239,7 @@ def test_a_broken_formula_does_not_pass_for_no_stock(read, error):
 
 def test_short_dates_with_hyphens_may_have_the_year_first(read):
     text = "part_number,introduced\nA,24-01-17\nB,24-01-31\n"
-    with pytest.raises(InputError, match="year first.*--date-order"):
+    with pytest.raises(InputError, match=r"year first.*--date-order"):
         read(text, "parts")
     assert read(text, "parts", date_order="ymd").frame["introduced"][0] == date(2024, 1, 17)
     assert read(text + "C,24-01-98\n", "parts").frame["introduced"][0] == date(2017, 1, 24)

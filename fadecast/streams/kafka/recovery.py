@@ -88,7 +88,7 @@ async def read_state(batches: AsyncIterable[list[ConsumerRecord]], *, pieces: bo
 
 
 def _held(value: bytes) -> bytes | mmap.mmap:
-    """A large piece waits in memory of its own, which goes back to the system once it is loaded. The heap's does not."""
+    """A large piece waits in memory of its own, which, unlike the heap, goes back to the system once it is loaded."""
     if len(value) < LARGE_PIECE:
         return value
     held = mmap.mmap(-1, len(value), flags=mmap.MAP_PRIVATE)
