@@ -21,8 +21,8 @@ FORESTS = (
     ExtraTreesClassifier(max_features=1.0, min_samples_leaf=4),
 )
 CLEAR_GAIN = 0.95
-SHARPNESS = (0.4, 0.55, 0.7, 0.85, 1.0, 1.2, 1.4, 1.7, 2.0, 3.0)
-SLIPS = (0.0, 0.01, 0.03, 0.06, 0.1, 0.2, 0.3)
+SHARPNESS = (0.4, 0.55, 0.7, 0.85, 1.0, 1.2, 1.4, 1.7, 2.0, 3.0, 4.5)
+SLIPS = (0.0, 0.01, 0.03, 0.06, 0.1, 0.2, 0.3, 0.45)
 VOTE_FLOOR = 0.01
 MOST_TRIAL_CASES = 2000
 
