@@ -109,7 +109,7 @@ def project_tm21(
         threshold = policy.thresholds.get(part, policy.threshold)
         rows += [(part, test[0], current, test[1], *_figures(test[2], threshold)) for test in tests]
     report = pl.DataFrame(rows, schema=_PROJECTIONS, orient="row").fill_nan(None)
-    if temperature_c is not None and temperature_c not in report["temperature_c"]:
+    if temperature_c is not None and temperature_c not in report["temperature_c"].to_list():
         log.warning("%g °C does not lie between two tests that allow a claim, so it has no row", temperature_c)
     return report
 

@@ -66,7 +66,7 @@ def train(
         )
     note(
         f"Wrote model {model.version} to {out}: {model.measurements:,} measurements of {model.devices:,} devices, "
-        f"a period of {model.period_hours:g} h, root errors of {min(model.root_errors):.4f} to {max(model.root_errors):.4f}"
+        f"a period of {model.period_hours:g} h, and root errors of up to {max(model.root_errors):.4f}"
     )
 
 
@@ -104,18 +104,18 @@ def evaluate(
         return
     for title, measures in _SECTIONS.items():
         section = scores.filter(pl.col("measure").is_in(measures), pl.col("cases") > 0)
-        note(f"\n{title}{'' if len(section) else ': no cases'}")
+        typer.echo(f"{title}{'' if len(section) else ': no cases'}")
         if len(section):
-            hours = pl.col("measure").str.ends_with("_hours")
-            shown = pl.when(hours).then(pl.col("value").round().cast(pl.Int64).cast(pl.String))
-            shown = shown.when(pl.col("measure") == "mean_error").then(
-                pl.col("value").cast(pl.Decimal(scale=4)).cast(pl.String)
-            )
-            shown = shown.otherwise(pl.format("{}%", (100 * pl.col("value")).round().cast(pl.Int64)))
-            section = section.with_columns(pl.col("at").fill_null("value"), value=shown)
+            shown = [_shown(measure, value) for measure, value in section.select("measure", "value").rows()]
+            section = section.with_columns(pl.col("at").fill_null("value"), value=pl.Series(shown))
             cases = section.group_by("measure", "method").agg(pl.col("cases").max())
             table = section.pivot("at", index=["measure", "method"], values="value")
             print_table(table.join(cases, on=["measure", "method"], maintain_order="left"))
+        typer.echo()
+
+
+def _shown(measure: str, value: float) -> str:
+    return format(value, ",.0f" if measure.endswith("_hours") else ".4f" if measure == "mean_error" else ".0%")
 
 
 @app.command()

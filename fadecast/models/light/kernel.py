@@ -110,7 +110,7 @@ def descend(net: Floats32, samples: Floats32, passes: int) -> None:
             _backward(net, samples[i])
 
 
-def train(nets: Floats32, samples: Floats32, passes: int) -> tuple[Floats32, Floats32]:
+def train(nets: Floats32, samples: Floats32, passes: int) -> tuple[Floats32, Floats]:
     """Train nets (n, WEIGHTS), and return them with their mean squared errors.
 
     `samples` is (m, FIELDS), shared by all the nets, or (m, FIELDS, n) for at most LANES nets.

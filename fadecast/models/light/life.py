@@ -27,6 +27,7 @@ REASONS = (
 _TOO_FEW, _TOO_FAR, _END_TOO_FAR = 1, 2, 3
 _FEWEST = 3
 _REACH = 6.0  # as in TM-21
+_LAW_ERROR = 0.12  # however smooth a path has been, P10 and P90 allow this error in the damage still to come
 _CENTURY = 876_600.0
 
 
@@ -62,7 +63,7 @@ def _likely_miss(p: Floats, s: Floats, span: float) -> float:
     fleeting = p[at.TRANSIENT_SD] ** 2 * min(p[at.PERIOD] / p[at.TRANSIENT_HOURS], 1.0)
     noise = wear.noise_variance(p, damage)
     miss = math.sqrt(wear.NORMAL_95**2 * (variance + noise) + draws * (noise + fleeting))
-    return miss / max(1 + p[at.BEND] * damage, 0.1) ** 2
+    return miss / wear.steepness(p, damage)
 
 
 @leaf
@@ -106,7 +107,10 @@ def _life(p: Floats, s: Floats, threshold: float, longest: float) -> tuple[float
 @inner
 def _overshoot(p: Floats, s: Floats, limit: float, sigmas: float, span: float) -> float:
     damage, variance = wear.outlook(p, s, moment(p, s, s[HOURS] + span, s[SPEED]))
-    return damage + sigmas * math.sqrt(variance + wear.noise_variance(p, limit)) - limit
+    if sigmas == 0:
+        return damage - limit
+    margin = abs(sigmas) * math.sqrt(variance + wear.noise_variance(p, limit))
+    return damage + math.copysign(max(margin, _LAW_ERROR * (damage - s[MEAN + DAMAGE])), sigmas) - limit
 
 
 @inner

@@ -17,7 +17,7 @@ STAGES = at.ROOTS + 2
 PAPER_LIMIT = 0.02
 _MOST_ROWS = 12_000  # more would slow training and change little
 _MOST_PERIODS = 200
-_FEW_UNITS_SIGMAS = 1.45  # the normal 90th percentile is 1.28
+_NORMAL_90 = 1.2815516
 _LEADS = np.arange(1, 7)
 
 
@@ -128,7 +128,7 @@ def _calibration(fit: WearFit) -> tuple[float, float]:
 
 
 def _life_sigmas(fit: WearFit, width: float) -> tuple[float, float]:
-    """The 90th and 10th percentiles of far forecasts' misses. The fewer the units, the nearer they are to normal."""
+    """The 90th and 10th percentiles of far forecasts' misses. The fewer the units, the more a wide normal counts."""
     sigmas, count = [], 0
     for p, units in fit.held_out:
         origins, targets = units.pairs(np.unique(np.geomspace(1, _MOST_PERIODS, 24).astype(int)), seen=2)
@@ -138,7 +138,8 @@ def _life_sigmas(fit: WearFit, width: float) -> tuple[float, float]:
         sigmas.append((found - expected) / sigma / width)
         count += len(np.unique(units.units[origins[far]]))
     seen = np.quantile(np.concatenate(sigmas), [0.9, 0.1]) * [1, -1] if count else np.zeros(2)
-    soon, late = np.clip((count * seen + 20 * _FEW_UNITS_SIGMAS) / (count + 20), 0.8, 4)
+    assumed = _NORMAL_90 * (1 + 1.5 / max(count, 2))
+    soon, late = np.clip((count * seen + 20 * assumed) / (count + 20), 0.8, 4)
     return soon, late
 
 

@@ -49,6 +49,8 @@ from fadecast.models.light.state import (
 
 NORMAL_95 = 1.6448536
 DIMMEST = 0.02  # lower outputs count as this, since damage has no bound as output nears 0
+_MEASURED = (1.0, 0.0, 0.0, 0.0, 1.0)  # a measurement sees the damage and the passing departure
+_QUIETEST, _LOUDEST = 1e-3, 1e6  # bounds on the noise level
 _MEMORY = 40.0  # measurements that the noise level remembers
 _JUMP = 3.5  # sigmas beyond which a surprise is a step or an outlier, not news of the wear rate
 _BIASED = 0.75  # one jump takes the bias just this far
@@ -79,10 +81,11 @@ def advance(p: Floats, s: Floats, hours: float, temperature: float, current: flo
     then = moment(p, s, max(hours, s[HOURS]), speed_at(p, s, temperature, current))
     early, late, pattern, shape = growth(s, then)
     walk, early_drift, late_drift = _disturbance(p, s, then)
-    crossed = _with_gain(s, DAMAGE, early, late, pattern)
+    gain = (0.0, early, late, pattern, 0.0)
+    crossed = _with(s, gain, DAMAGE)
     for j in range(1, 5):
-        s[cell(j, DAMAGE)] += _with_gain(s, j, early, late, pattern)
-    crossed += _with_gain(s, DAMAGE, early, late, pattern)
+        s[cell(j, DAMAGE)] += _with(s, gain, j)
+    crossed += _with(s, gain, DAMAGE)
     s[cell(DAMAGE, DAMAGE)] += crossed + walk
     s[cell(EARLY, DAMAGE)] += early_drift * early / 2
     s[cell(LATE, DAMAGE)] += late_drift * late / 2
@@ -109,7 +112,7 @@ def observe(p: Floats, s: Floats, hours: float, output: float, temperature: floa
     if s[HOURS] == 0 and output == 1:
         return  # true by definition, so it says nothing of this device
     noise = noise_variance(p, s[MEAN + DAMAGE] + miss / 2)
-    spread = _spread_now(s) + noise
+    spread = max(_with(s, _MEASURED, DAMAGE) + _with(s, _MEASURED, PASSING), 0.0) + noise
     squared = miss**2 / spread
     bound = (_JUMP * t_factor(s[FREEDOM])) ** 2 * s[NOISE_LEVEL]
     s[BIAS] += 0.3 * (min(max(miss / math.sqrt(spread * s[NOISE_LEVEL]), -2.5), 2.5) - s[BIAS])
@@ -118,14 +121,14 @@ def observe(p: Floats, s: Floats, hours: float, output: float, temperature: floa
         excess = miss**2 / bound - spread
         s[cell(DAMAGE, DAMAGE)] += excess * 0.8
         noise += excess * 0.2
-    _correct(s, miss, noise)
+    _correct(s, _MEASURED, miss, noise)
     if squared > bound:
         s[cell(DAMAGE, DAMAGE)] += 0.1 * (miss**2 - bound * spread) / s[NOISE_LEVEL]
     if abs(s[BIAS]) > _BIASED and s[LATE_TERM] > late_term:
         grown = (s[LATE_TERM] - late_term) * max(p[at.PERIOD] / gap, 1.0)
         s[cell(LATE, LATE)] += p[at.RELEARNING] * (abs(s[BIAS]) - _BIASED) ** 2 * spread / grown**2
     s[NOISE_LEVEL] += (min(squared, bound) - s[NOISE_LEVEL]) / (s[FREEDOM] + 1)
-    s[NOISE_LEVEL] = min(max(s[NOISE_LEVEL], 1e-3), 1e6)
+    s[NOISE_LEVEL] = min(max(s[NOISE_LEVEL], _QUIETEST), _LOUDEST)
     s[FREEDOM] = min(s[FREEDOM] + 1, max(_MEMORY, p[at.FREEDOM]))
 
 
@@ -177,30 +180,38 @@ def carry_over(old: Floats, new: Floats, s: Floats) -> None:
     soon = hours + max(hours / 4, old[at.PERIOD])
     expected, variance = outlook(old, s, moment(old, s, soon, s[SPEED]))
     later = output_of(old, expected)
-    doubt = math.sqrt(variance * s[NOISE_LEVEL]) * (1 - old[at.BEND] * (1 - later)) ** 2
+    doubt = variance * s[NOISE_LEVEL] / steepness(old, expected) ** 2
+    scatter, freedom = _scatter(old, s[MEAN + DAMAGE]) * s[NOISE_LEVEL], s[FREEDOM]
     start(new, s)
     advance(new, s, worn_hours, temperature, current)
     s[HOURS], s[COUNT] = hours, count
     s[SHAPE_TERM], s[PATTERN_TERM] = tables(new, hours)
     if hours > 0:
         damage = damage_of(new, output)
-        _correct(s, damage - s[MEAN + DAMAGE], noise_variance(new, damage))
+        shown = count / (count + new[at.FREEDOM])
+        s[NOISE_LEVEL] = min(max(1 + shown * (scatter / _scatter(new, damage) - 1), _QUIETEST), _LOUDEST)
+        s[FREEDOM] = max(s[FREEDOM], min(freedom, count / 2))
+        _correct(s, _MEASURED, damage - s[MEAN + DAMAGE], noise_variance(new, damage))
+        # The old model's forecast serves as a measurement of the wear rates.
+        then = moment(new, s, soon, s[SPEED])
+        early, late, pattern, _ = growth(s, then)
+        miss = damage_of(new, later) - outlook(new, s, then)[0]
+        _correct(
+            s, (0.0, early, late, pattern, 0.0), miss, doubt * steepness(new, damage) ** 2 / s[NOISE_LEVEL] + 1e-18
+        )
         s[MEAN + DAMAGE], s[MEAN + PASSING] = damage, 0.0
-        _heed(new, s, soon, later, doubt)
 
 
-@inner
-def _heed(p: Floats, s: Floats, hours: float, output: float, sd: float) -> None:
-    """Correct the wear rates by another model's forecast of the output at `hours`, give or take `sd`."""
-    then = moment(p, s, hours, s[SPEED])
-    early, late, _, _ = growth(s, then)
-    with_early = s[cell(EARLY, EARLY)] * early + s[cell(LATE, EARLY)] * late
-    with_late = s[cell(LATE, EARLY)] * early + s[cell(LATE, LATE)] * late
-    damage = damage_of(p, output)
-    spread = early * with_early + late * with_late + (sd * (1 + p[at.BEND] * damage) ** 2) ** 2 + 1e-18
-    miss = damage - outlook(p, s, then)[0]
-    s[MEAN + EARLY] += with_early * miss / spread
-    s[MEAN + LATE] += with_late * miss / spread
+@inlined
+def _scatter(p: Floats, damage: float) -> float:
+    """The unscaled variance of measurements about their trend, in output."""
+    return (noise_variance(p, damage) + p[at.TRANSIENT_SD] ** 2) / steepness(p, damage) ** 2
+
+
+@inlined
+def steepness(p: Floats, damage: float) -> float:
+    """Damage per unit of output."""
+    return max(1 + p[at.BEND] * damage, 0.1) ** 2
 
 
 @inlined
@@ -271,10 +282,10 @@ def _disturbance(p: Floats, s: Floats, then: Moment) -> tuple[float, float, floa
 
 
 @inner
-def _correct(s: Floats, miss: float, noise: float) -> None:
-    """The Kalman update for a measurement of the damage plus the passing departure."""
-    k = (_seen(s, 0), _seen(s, 1), _seen(s, 2), _seen(s, 3), _seen(s, 4))
-    weight = 1 / (k[DAMAGE] + k[PASSING] + noise)
+def _correct(s: Floats, h: tuple[float, ...], miss: float, noise: float) -> None:
+    """The Kalman update for a measurement of the states, weighted by `h`."""
+    k = (_with(s, h, 0), _with(s, h, 1), _with(s, h, 2), _with(s, h, 3), _with(s, h, 4))
+    weight = 1 / (max(h[0] * k[0] + h[1] * k[1] + h[2] * k[2] + h[3] * k[3] + h[4] * k[4], 0.0) + noise)
     for i in range(5):
         s[MEAN + i] += k[i] * weight * miss
         for j in range(i + 1):
@@ -291,16 +302,9 @@ def _restart_level(p: Floats, s: Floats, output: float) -> None:
 
 
 @inlined
-def _seen(s: Floats, i: int) -> float:
-    return s[cell(i, DAMAGE)] + s[cell(i, PASSING)]
-
-
-@inlined
-def _spread_now(s: Floats) -> float:
-    return max(_seen(s, DAMAGE) + _seen(s, PASSING), 0.0)
-
-
-@inlined
-def _with_gain(s: Floats, i: int, early: float, late: float, pattern: float) -> float:
-    """The covariance of state i with a gain in damage."""
-    return early * s[cell(EARLY, i)] + late * s[cell(LATE, i)] + pattern * s[cell(FOLLOW, i)]
+def _with(s: Floats, h: tuple[float, ...], i: int) -> float:
+    """The covariance of state i with the sum of the states weighted by `h`."""
+    total = 0.0
+    for j in range(5):
+        total += h[j] * s[cell(i, j)]
+    return total

@@ -207,7 +207,7 @@ class _Problem:
                 prior = level_sd**2 + walk**2 * np.minimum.outer(age, age) + rough**2 * np.eye(len(age))
                 precision[block, block] = np.linalg.inv(prior)
                 pull, stiffness = gradient + precision @ point, curvature + precision
-                cost = point @ precision @ point - pull @ np.linalg.solve(stiffness, pull)
+                cost = float(point @ precision @ point - pull @ np.linalg.solve(stiffness, pull))
                 cost += np.linalg.slogdet(stiffness)[1] - np.linalg.slogdet(precision)[1]
                 if cost < best:
                     best, chosen = cost, precision
