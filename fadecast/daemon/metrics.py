@@ -27,7 +27,7 @@ LATENCY_BUCKETS_SECONDS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60,
 STARTED_AT_ZERO: dict[str, tuple[str, ...]] = {
     "messages_consumed": ("readings", "parts", "cases", "supply"),
     "messages_published": ("forecasts", "alerts", "ltb", "resolutions", "plans", "rejected"),
-    "messages_rejected": ("malformed", "invalid", "too_large", "conflict", "expired"),
+    "messages_rejected": ("malformed", "invalid", "too_large", "conflict", "expired", "internal"),
     "transactions": ("committed", "failed"),
     "readings": ("applied", "repeated", "late", "conflicting", "held", "off"),
     "alerts_raised": get_args(AlertKind),
