@@ -53,13 +53,17 @@ def main() -> None:
     results = np.array([protocol(seed) for seed in range(10)])
     print(f"protocol, 10 seeds: worst root error {results[:, 0].max():.4f}; mean PC_o {results[:, 1:].mean(axis=0)}")
     for law in ("physics", "logarithmic", "knee"):
-        history = History.of(simulate_fleet(57, 40, seed=10, law=law).readings)
+        fleet = simulate_fleet(300, 200, seed=0, law=law, drop_share=0)
         started = time.process_time()
-        model = train_model(history)
-        print(f"{law}: trained on {len(history.rows):,} readings in {time.process_time() - started:.1f} CPU-seconds")
-        fleet = simulate_fleet(500, 200, seed=11, law=law, drop_share=0)
-        for name, scored in (("trained", model), ("built-in", builtin_model())):
-            print(f"  {name}: held, within 20%, withheld:", np.round(life_scores(scored, fleet), 2).T.tolist())
+        models = [train_model(History.of(simulate_fleet(57, 40, seed, law=law).readings)) for seed in range(10, 16)]
+        print(
+            f"{law}: training on 2,280 readings takes {(time.process_time() - started) / len(models):.1f} CPU-seconds"
+        )
+        for name, scored in (("trained", models), ("built-in", [builtin_model()])):
+            scores = np.array([life_scores(model, fleet) for model in scored])
+            held = scores[:, :, 0].mean(axis=1)
+            print(f"  {name}: held, within 20%, withheld: {scores.mean(axis=0).round(2).T.tolist()}", end="; ")
+            print(f"held, by model: {held.min():.2f} to {held.max():.2f}")
     for argument in sys.argv[1:]:
         path, threshold = argument.rsplit(":", 1)
         scores = evaluate_light(path, policy=LightPolicy(threshold=float(threshold)))
