@@ -19,19 +19,20 @@ PEERS = Path(__file__).parent / "peers"
 
 def race_fadecast(deployment: Deployment) -> rig.Rate:
     worker = deployment.start()
-    rate = rig.steady_rate(deployment, "forecasts", [worker.process.pid], WARM, LAST)
+    rate = rig.steady_rate(rig.counter(deployment, "forecasts"), [worker.process.pid], WARM, LAST)
     worker.end()
     return rate
 
 
 def race_peer(deployment: Deployment, name: str, python: str, script: str, *arguments: object) -> rig.Rate:
     sink = deployment.prefix + name
-    admin = AdminClient({"bootstrap.servers": deployment.broker})
+    admin = AdminClient({"bootstrap.servers": deployment.broker, "log_level": 0})
     admin.create_topics([NewTopic(sink, PARTITIONS)])[sink].result()
+    sent = rig.counter(deployment, name)
     command = [python, PEERS / script, deployment.broker, deployment.prefix + "readings", sink, *map(str, arguments)]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
         try:
-            return rig.steady_rate(deployment, name, [process.pid], DEVICES if name == "faust" else WARM, LAST)
+            return rig.steady_rate(sent, [process.pid], DEVICES if name == "faust" else WARM, LAST)
         finally:
             process.kill()
 

@@ -72,13 +72,13 @@ def counter(deployment: Deployment, kind: str) -> Callable[[], int]:
     """A function that gives how many messages a topic has been sent, with its few transaction markers."""
     admin = AdminClient({"bootstrap.servers": deployment.broker, "log_level": 0})
     asked = {TopicPartition(where.topic, where.partition): OffsetSpec.latest() for where in deployment.partitions(kind)}
+    wait_for(lambda: not any(future.exception() for future in admin.list_offsets(asked).values()), "leaders")
     return lambda: sum(future.result().offset for future in admin.list_offsets(asked).values())
 
 
-def steady_rate(deployment: Deployment, kind: str, pids: list[int], first: int, last: int, seconds: float = 20) -> Rate:
+def steady_rate(sent: Callable[[], int], pids: list[int], first: int, last: int, seconds: float = 20) -> Rate:
     """The rate of output from message `first` until message `last`, or for so many seconds. Start-up is left out."""
-    sent = counter(deployment, kind)
-    wait_for(lambda: sent() >= first, f"{first} messages on {kind}; see {deployment.folder}", 600, every=0.05)
+    wait_for(lambda: sent() >= first, f"{first} messages", 600, every=0.02)
     count, cpu, began = sent(), cpu_seconds(*pids), time.monotonic()
     while (now := sent()) < last and time.monotonic() - began < seconds:
         time.sleep(0.1)

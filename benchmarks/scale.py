@@ -23,7 +23,10 @@ Figures = dict[str, object]
 def _cost(deployment: Deployment, workers: list[WorkerProcess], first: int, last: int) -> float:
     """CPU microseconds a reading, at saturation."""
     pids = [worker.process.pid for worker in workers]
-    return round(1e6 / rig.steady_rate(deployment, "forecasts", pids, first, last, seconds=600).per_cpu_second, 2)
+    sent = rig.counter(deployment, "forecasts")
+    for worker in workers:
+        worker.process.send_signal(signal.SIGCONT)
+    return round(1e6 / rig.steady_rate(sent, pids, first, last, seconds=600).per_cpu_second, 2)
 
 
 def _wait_done(worker: WorkerProcess, readings: int) -> None:
@@ -42,10 +45,11 @@ def cost(broker: Broker) -> Figures:
         ("progressing", 6, 1, {"light__mode": "progressing"}),
         ("two_workers", 6, 2, {}),
     ]:
-        with rig.prepared(broker, readings, partitions) as deployment:
-            started = [deployment.start(**settings) for _ in range(workers)]
-            for worker in started:
-                worker.wait_ready()
+        with rig.prepared(broker, partitions=partitions) as deployment:
+            started = [deployment.start(**settings).wait_ready() for _ in range(workers)]
+            for worker in started:  # until the backlog is there
+                worker.process.send_signal(signal.SIGSTOP)
+            deployment.send("readings", readings)
             figures[f"{name}_us"] = _cost(deployment, started, 100_000, 900_000)
             if workers > 1:
                 figures["two_workers_partitions"] = [worker.metric("fadecast_partitions_owned") for worker in started]
@@ -130,7 +134,7 @@ def latency(broker: Broker) -> Figures:
 
 def busy(broker: Broker) -> Figures:
     """Half of 10,000 readings a second come from one device. The latencies are those of the others."""
-    others = list(rig.simulated(10_000, 10))
+    others = list(rig.simulated(10_000, 35))
     one = (
         (b"busy", json.dumps({"device_id": "busy", "hours": n / 60, "relative_output": 1 - n * 1e-6}).encode())
         for n in range(len(others))
