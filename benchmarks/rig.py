@@ -14,8 +14,8 @@ import polars as pl
 import psutil
 from confluent_kafka import TopicPartition
 from confluent_kafka.admin import AdminClient, OffsetSpec
-from fadecast.models.light.simulator import simulate_fleet
 
+from fadecast.models.light.simulator import simulate_fleet
 from fadecast.streams.kafka.options import KafkaOptions
 from fadecast.streams.kafka.topics import ensure_topics
 from fadecast.tables import read_table
