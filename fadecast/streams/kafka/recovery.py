@@ -30,7 +30,6 @@ class Stored:
 @dataclass
 class Recovered:
     position: Position
-    journal_offset: int = 0
     replayed: int = 0
     expired: dict[str, int] = field(default_factory=dict)
     """By kind of topic, how many offsets the replay needed that the broker no longer has."""
@@ -44,7 +43,7 @@ async def recover(machine: Machine, options: KafkaOptions, partition: int, state
     checkpoint, position = state.checkpoint, state.position
 
     async with open_history(options, machine.role, partition) as (inputs, journal):
-        recovered = Recovered(position, journal.end)
+        recovered = Recovered(position)
         for kind, cursor in inputs.items():
             start = checkpoint.offsets.get(kind, cursor.first)
             end = position.offsets.setdefault(kind, start)
