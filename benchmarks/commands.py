@@ -13,9 +13,9 @@ import polars as pl
 
 import fadecast
 from benchmarks import plan_speed, rig
+from fadecast.domain.supply.sample import simulate_cases
 from fadecast.models.light.simulator import simulate_fleet
 from fadecast.models.ltb.simulate import simulate_catalog
-from fadecast.streams.supply.sample import simulate_cases
 from tools.broker import ROOT, Broker
 from tools.deployment import FADECAST, wait_for
 

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from fadecast.api.light_evaluate import evaluate_light
+from fadecast.domain.devices.policy import LightPolicy
 from fadecast.models.light import backtest, life
 from fadecast.models.light.evaluation import LIFE_MARGIN, LIFE_SHARES
 from fadecast.models.light.history import History
@@ -17,7 +18,6 @@ from fadecast.models.light.layout import AT_OUTPUT
 from fadecast.models.light.model import LightModel, builtin_model
 from fadecast.models.light.simulator import Fleet, simulate_fleet, simulate_protocol
 from fadecast.models.light.training import PAPER_LIMIT, train_model
-from fadecast.streams.light.policy import LightPolicy
 
 
 def protocol(seed: int) -> tuple[float, float, float]:

@@ -14,9 +14,9 @@ import polars as pl
 
 from fadecast.api.light_run import Fleet
 from fadecast.api.light_train import train_light
+from fadecast.domain.devices.engine import Engine
 from fadecast.models.light.model import LightModel
 from fadecast.models.light.simulator import simulate_fleet
-from fadecast.streams.light.engine import Engine
 from fadecast.tables import read_table
 
 WEEKS = 52

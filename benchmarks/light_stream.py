@@ -12,9 +12,9 @@ from datetime import UTC, datetime, timedelta
 
 import numpy as np
 
-from fadecast.streams.light.policy import LightPolicy
+from fadecast.domain.devices.policy import LightPolicy
+from fadecast.messages.outputs import Message
 from fadecast.streams.light.processor import LightProcessor
-from fadecast.streams.processor import Message
 
 START = datetime(2026, 1, 5, tzinfo=UTC)
 RNG = np.random.default_rng(0)

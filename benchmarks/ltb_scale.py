@@ -9,9 +9,9 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 
+from fadecast.messages.outputs import Message
 from fadecast.models.ltb.simulate import simulate_catalog
-from fadecast.streams.ltb.processor import CatalogProcessor
-from fadecast.streams.processor import Message
+from fadecast.streams.catalog import CatalogProcessor
 
 NOW = datetime(2027, 1, 1, tzinfo=UTC)
 PAUSE = 0.1

@@ -15,7 +15,7 @@ from scipy.stats import nbinom, poisson
 
 from benchmarks.plan_fleets import LAWS, PART, TODAY, YEAR_DAYS, Fleet, simulate
 from fadecast.api.plan import plan_purchases
-from fadecast.streams.supply.policy import PlanPolicy
+from fadecast.domain.supply.policy import PlanPolicy
 
 MATURE = 0.5  # failures per socket, from which an observed failure rate means something
 

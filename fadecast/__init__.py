@@ -17,11 +17,11 @@ if TYPE_CHECKING:
     from fadecast.api.plan import plan_purchases as plan_purchases
     from fadecast.api.resolution import evaluate_resolutions as evaluate_resolutions
     from fadecast.api.resolution import recommend_resolutions as recommend_resolutions
+    from fadecast.domain.catalog.policy import LtbPolicy as LtbPolicy
+    from fadecast.domain.devices.policy import LightPolicy as LightPolicy
+    from fadecast.domain.supply.policy import PlanPolicy as PlanPolicy
     from fadecast.errors import InputError as InputError
     from fadecast.models.light.model import LightModel as LightModel
-    from fadecast.streams.light.policy import LightPolicy as LightPolicy
-    from fadecast.streams.ltb.policy import LtbPolicy as LtbPolicy
-    from fadecast.streams.supply.policy import PlanPolicy as PlanPolicy
     from fadecast.tables.options import ReadOptions as ReadOptions
     from fadecast.tables.reader import read_table as read_table
     from fadecast.view.report import write_report as write_report
@@ -39,9 +39,9 @@ else:
         "recommend_resolutions": "api.resolution",
         "InputError": "errors",
         "LightModel": "models.light.model",
-        "LightPolicy": "streams.light.policy",
-        "LtbPolicy": "streams.ltb.policy",
-        "PlanPolicy": "streams.supply.policy",
+        "LightPolicy": "domain.devices.policy",
+        "LtbPolicy": "domain.catalog.policy",
+        "PlanPolicy": "domain.supply.policy",
         "ReadOptions": "tables.options",
         "read_table": "tables.reader",
         "write_report": "view.report",

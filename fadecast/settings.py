@@ -8,12 +8,12 @@ from typing import Any, Literal, get_args, get_origin
 from pydantic import BaseModel, Field, FilePath, HttpUrl, ValidationError
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict, SettingsError
 
+from fadecast.domain.catalog.policy import LtbPolicy
+from fadecast.domain.devices.policy import LightPolicy
+from fadecast.domain.supply.policy import PlanPolicy
 from fadecast.errors import InputError, explain
 from fadecast.spelling.text import fold
 from fadecast.streams.kafka.options import KafkaOptions
-from fadecast.streams.light.policy import LightPolicy
-from fadecast.streams.ltb.policy import LtbPolicy
-from fadecast.streams.supply.policy import PlanPolicy
 
 
 class Settings(BaseSettings, KafkaOptions):

@@ -15,8 +15,8 @@ from pathlib import Path
 from confluent_kafka import Consumer, KafkaError, Message, Producer, TopicPartition
 from prometheus_client.parser import text_string_to_metric_families
 
-from fadecast.streams.kafka import stored
-from fadecast.streams.kafka.machine import LIGHT, SUPPLY
+from fadecast.streams.kafka.runner import LIGHT, SUPPLY
+from fadecast.streams.state import stored
 from tools.broker import free_port
 
 FADECAST = [sys.executable, "-m", "fadecast"]

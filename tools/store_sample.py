@@ -11,8 +11,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from fadecast.streams.kafka import stored
-from fadecast.streams.kafka.machine import LIGHT, SUPPLY, TICK_KEY
+from fadecast.streams.kafka.runner import LIGHT, SUPPLY, TICK_KEY
+from fadecast.streams.state import stored
 from fadecast.tables import read_table
 from tools.broker import ROOT, Broker
 from tools.deployment import Deployment, wait_for

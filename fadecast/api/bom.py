@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from fadecast.errors import explain
-from fadecast.streams.supply.messages import Supply
+from fadecast.messages.supply import Supply
 from fadecast.tables import Table
 
 # Where a part's lines each state a figure, use adds up. For the rest, the figure that buys more is the safe one.

@@ -9,14 +9,14 @@ import polars as pl
 
 from fadecast.api.light_readings import Progress, batches, in_engine_units, within_limits
 from fadecast.api.light_run import Fleet, History
+from fadecast.domain.devices.checking import check
+from fadecast.domain.devices.demand import WearLedger
+from fadecast.domain.devices.engine import Engine
+from fadecast.domain.devices.policy import LightPolicy
 from fadecast.errors import InputError
+from fadecast.messages.outputs import Outputs
 from fadecast.models.light.model import LightModel
 from fadecast.spelling.dates import parse_date
-from fadecast.streams.light.checking import check
-from fadecast.streams.light.demand import WearLedger
-from fadecast.streams.light.engine import Engine
-from fadecast.streams.light.policy import LightPolicy
-from fadecast.streams.processor import Outputs
 from fadecast.tables import ReadOptions, Source, Table, read_table
 
 log = logging.getLogger(__name__)

@@ -9,14 +9,14 @@ import numpy as np
 import polars as pl
 
 from fadecast.api.light_train import Progress, counter, load_model, read_history
+from fadecast.domain.devices.policy import LightPolicy
+from fadecast.domain.devices.records import RING_SIZE
 from fadecast.errors import InputError
 from fadecast.models.light import tm21
 from fadecast.models.light.evaluation import SEEN, Evaluation
 from fadecast.models.light.history import History
 from fadecast.models.light.layout import AT_CURRENT, AT_TEMPERATURE
 from fadecast.models.light.model import LightModel
-from fadecast.streams.light.layout import RING_SIZE
-from fadecast.streams.light.policy import LightPolicy
 from fadecast.tables import ReadOptions, Source
 
 log = logging.getLogger(__name__)

@@ -7,16 +7,16 @@ from collections.abc import Callable, Iterable, Iterator
 import numpy as np
 import polars as pl
 
+from fadecast.domain.devices.checking import LAST_MS, check, conversions
+from fadecast.domain.devices.engine import CHUNK, Batch, Engine
+from fadecast.domain.devices.policy import LightPolicy
+from fadecast.domain.devices.records import EVENTS, READING, Array
+from fadecast.domain.devices.table import DeviceTable
 from fadecast.errors import InputError
-from fadecast.streams.light.checking import LAST_MS, check, conversions
-from fadecast.streams.light.engine import CHUNK, Batch, Engine
-from fadecast.streams.light.layout import EVENTS, READING, Array
-from fadecast.streams.light.messages import reading_limits
-from fadecast.streams.light.ordering import in_order
-from fadecast.streams.light.policy import LightPolicy
-from fadecast.streams.light.table import DeviceTable
-from fadecast.streams.processor import Outputs
+from fadecast.messages.outputs import Outputs
+from fadecast.messages.readings import reading_limits
 from fadecast.tables import Table
+from fadecast.tables.ordering import in_order
 
 log = logging.getLogger(__name__)
 

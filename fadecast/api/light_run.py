@@ -1,36 +1,20 @@
 """Run a file of readings through the daemon's engine, and keep what the commands ask about afterwards."""
 
-from typing import Any
-
 import numpy as np
 import polars as pl
 
 from fadecast.api.light_readings import Progress, batches
+from fadecast.domain.devices import outlook
+from fadecast.domain.devices.engine import CHUNK, Batch, Engine
+from fadecast.domain.devices.records import ROW, Array, numbers
+from fadecast.domain.devices.table import WEIGHTS
+from fadecast.messages.alerts import Alert
+from fadecast.messages.forecasts import Forecast
+from fadecast.messages.frames import message_frame
+from fadecast.messages.outputs import Outputs
 from fadecast.models.light import asm, wear
-from fadecast.streams.light import outlook
-from fadecast.streams.light.engine import CHUNK, Batch, Engine
-from fadecast.streams.light.layout import ROW, Array, numbers
-from fadecast.streams.light.messages import Point
-from fadecast.streams.light.table import WEIGHTS
-from fadecast.streams.processor import Outputs
 from fadecast.tables import Table
 
-_QUANTILES = ("p10", "p50", "p90")
-_TIME = pl.Datetime("ms", "UTC")
-FORECAST_SCHEMA: dict[str, Any] = {
-    **dict.fromkeys(["id", "device_id", "part_number", "site"], pl.String),
-    **{"time": _TIME, "hours": pl.Float64, "life": pl.Int64, "measured_output": pl.Float64, "health": pl.String},
-    **{"pc_p_hours": pl.Float64, "trusted_hours": pl.Float64, "root_weights": pl.List(pl.Float64)},
-    **dict.fromkeys(["weight_change_ratio", "threshold", *(f"remaining_hours_{q}" for q in _QUANTILES)], pl.Float64),
-    "withheld": pl.String,
-    **{f"threshold_date_{quantile}": pl.Date for quantile in _QUANTILES},
-    **{"flags": pl.List(pl.String), "model_version": pl.String},
-    "forecast": pl.List(pl.Struct(dict.fromkeys(Point.__annotations__, pl.Float64))),
-}
-_ALERT_SCHEMA: dict[str, Any] = {
-    **dict.fromkeys(["id", "kind", "state", "severity", "message", "device_id", "part_number", "site"], pl.String),
-    **{"hours": pl.Float64, "time": _TIME},
-}
 _HISTORY = [
     "slot",
     "life",
@@ -96,12 +80,10 @@ class Fleet:
         """The last `Forecast` of each device, in the order of their first readings."""
         slots, step = np.flatnonzero(self._rows["life"]), 16 * CHUNK
         chunks = (self._rows.take(slots[first : first + step]) for first in range(0, len(slots), step))
-        lines = (b"\n".join(self._engine.encode(rows)[1]) for rows in chunks)
-        return pl.concat(pl.read_ndjson(text, schema=FORECAST_SCHEMA) for text in lines)
+        return pl.concat(message_frame(Forecast, self._engine.encode(rows)[1]) for rows in chunks)
 
     def alerts(self) -> pl.DataFrame:
-        lines = b"\n".join(value or b"" for _, value in self._outputs.messages["alerts"])
-        return pl.read_ndjson(lines, schema=_ALERT_SCHEMA) if lines else pl.DataFrame(schema=_ALERT_SCHEMA)
+        return message_frame(Alert, (value or b"" for _, value in self._outputs.messages["alerts"]))
 
     def at(self, points: pl.DataFrame) -> pl.DataFrame:
         """A forecast for each point, with the point's stress from the device's last reading on."""

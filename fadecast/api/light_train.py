@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
+from fadecast.domain.devices.policy import LightPolicy
 from fadecast.errors import InputError
 from fadecast.limits import MESSAGE_BYTES
 from fadecast.models.light.model import LightModel, builtin_model
-from fadecast.streams.light.policy import LightPolicy
 from fadecast.tables import ReadOptions, Source
 
 if TYPE_CHECKING:

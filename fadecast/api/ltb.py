@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import polars as pl
 from pydantic import ValidationError
 
+from fadecast.domain.catalog.forecaster import Forecaster, evidence_in, fit_model, leaks_in
+from fadecast.domain.catalog.policy import Learner, LtbPolicy
 from fadecast.errors import InputError, explain
+from fadecast.messages.frames import message_frame
+from fadecast.messages.parts import LtbForecast, PartUpdate
 from fadecast.models.ltb.parts import Part, stage_of
 from fadecast.spelling.dates import parse_date
 from fadecast.spelling.text import quoted
-from fadecast.streams.ltb.forecaster import Forecaster, evidence_in, fit_model, leaks_in
-from fadecast.streams.ltb.messages import LtbForecast, PartUpdate
-from fadecast.streams.ltb.policy import Learner, LtbPolicy
 from fadecast.tables import ReadOptions, Source, read_table
 
 if TYPE_CHECKING:
@@ -24,12 +25,6 @@ log = logging.getLogger(__name__)
 
 Progress = Callable[[int, int], None]
 SPLITS = ("random", "family", "as-of")
-_SCHEMA = pl.Schema(
-    dict.fromkeys(["id", "part_number", "manufacturer", "family", "source"], pl.String())
-    | dict.fromkeys(["ltb_date", "earliest", "latest"], pl.Date())
-    | dict.fromkeys(["chance_1y", "chance_2y", "chance_5y"], pl.Float64())
-    | {"reason": pl.String(), "drivers": pl.List(pl.String), "similar_parts": pl.List(pl.String)}
-)
 
 
 class LtbEvaluation(NamedTuple):
@@ -75,8 +70,7 @@ def forecast_catalog(
 
 
 def forecast_frame(forecasts: Iterable[LtbForecast]) -> pl.DataFrame:
-    lines = b"\n".join(forecast.model_dump_json().encode() for forecast in forecasts)
-    frame = pl.read_ndjson(lines, schema=_SCHEMA) if lines else _SCHEMA.to_frame()
+    frame = message_frame(LtbForecast, (forecast.model_dump_json().encode() for forecast in forecasts))
     return frame.sort(pl.col("source") == "ended", "ltb_date", "part_number", nulls_last=True)
 
 

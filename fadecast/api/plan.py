@@ -10,41 +10,21 @@ import polars as pl
 from pydantic import ValidationError
 
 from fadecast.api.bom import Entry, read_entries
-from fadecast.api.supply import TEXT, TEXTS, Facts, Progress, by_resolution, message_frame, read_facts
+from fadecast.api.supply import Facts, Progress, read_facts
+from fadecast.domain.catalog.policy import LtbPolicy
+from fadecast.domain.devices.policy import LightPolicy
+from fadecast.domain.supply.matching import CatalogIndex, CatalogMatch
+from fadecast.domain.supply.plans import make_plan
+from fadecast.domain.supply.policy import PlanPolicy
 from fadecast.errors import InputError, explain
-from fadecast.streams.light.policy import LightPolicy
-from fadecast.streams.ltb.policy import LtbPolicy
-from fadecast.streams.supply.matching import CatalogIndex, Match
-from fadecast.streams.supply.messages import Supply, encode
-from fadecast.streams.supply.plans import make_plan
-from fadecast.streams.supply.policy import PlanPolicy
+from fadecast.messages.frames import message_frame
+from fadecast.messages.supply import Plan, Supply, encode
 from fadecast.tables import ReadOptions, Source, read_table
 
 log = logging.getLogger(__name__)
 
-_QUARTER = {"until": pl.Date, "expected": pl.Float64, "cumulative": pl.Float64, "cumulative_high": pl.Int64}
-_PLAN_SCHEMA: dict[str, Any] = {
-    **dict.fromkeys(["id", "part_number", "status", "reason"], TEXT),
-    "act_by": pl.Date,
-    **dict.fromkeys(["last_buy_quantity", "shortfall"], pl.Int64),
-    **dict.fromkeys(["runs_out", "runs_out_earliest"], pl.Date),
-    "chance_covered": pl.Float64,
-    "resolution": TEXT,
-    "costs": by_resolution(pl.Float64()),
-    "ruled_out": by_resolution(TEXT),
-    "ltb_source": TEXT,
-    **dict.fromkeys(["ltb_date", "ltb_earliest", "ltb_latest", "support_until"], pl.Date),
-    "service_level": pl.Float64,
-    **dict.fromkeys(["stock", "on_order", "devices"], pl.Int64),
-    "demand_from": TEXTS,
-    "demand_expected": pl.Float64,
-    "demand_high": pl.Int64,
-    "quarters": pl.List(pl.Struct(_QUARTER)),
-    "used_in": TEXT,
-    **dict.fromkeys(["missing", "notes"], TEXTS),
-}
 _BOM_SCHEMA: dict[str, Any] = {
-    **dict.fromkeys(["part_number", "match", "match_reason"], TEXT),
+    **dict.fromkeys(["part_number", "match", "match_reason"], pl.String),
     "bom_rows": pl.List(pl.Int64),
     "bom_quantity": pl.Float64,
 }
@@ -101,7 +81,7 @@ def plan_purchases(
     policy, messages, accounts = policy or PlanPolicy(), [], []
     for done, entry in enumerate(entries, 1):
         if entry.problem or not entry.part_number:
-            match = Match("rejected", entry.problem)
+            match = CatalogMatch("rejected", entry.problem)
             messages.append(b'{"status":"unplanned"}')
         else:
             match = index.find(entry.part_number, entry.manufacturer)
@@ -109,7 +89,7 @@ def plan_purchases(
         accounts.append((entry.part_number, *match, entry.rows, entry.quantity))
         if progress:
             progress(done, len(entries))
-    plans = message_frame(messages, _PLAN_SCHEMA).drop("part_number")
+    plans = message_frame(Plan, messages).drop("part_number")
     frame = pl.DataFrame(accounts, _BOM_SCHEMA, orient="row").hstack(plans)
     frame = frame.with_columns(pl.col("reason").fill_null(pl.col("match_reason")))
     return frame.sort(pl.col("status") == "covered", "act_by", pl.col("bom_rows").list.first(), nulls_last=True)

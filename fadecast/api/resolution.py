@@ -9,35 +9,25 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from fadecast.api.supply import TEXT, TEXTS, Progress, by_resolution, message_frame, naming_row, read_facts
+from fadecast.api.supply import Progress, naming_row, read_facts
+from fadecast.domain.catalog.policy import LtbPolicy
+from fadecast.domain.devices.policy import LightPolicy
+from fadecast.domain.supply.advice import advise, own_facts
+from fadecast.domain.supply.cases import KeptCase, group_of, learn, update_case
+from fadecast.domain.supply.plans import make_plan
+from fadecast.domain.supply.policy import PlanPolicy
 from fadecast.errors import InputError
+from fadecast.messages.frames import message_frame
+from fadecast.messages.supply import Plan, Recommendation, encode
 from fadecast.spelling.text import fold
-from fadecast.streams.light.policy import LightPolicy
-from fadecast.streams.ltb.policy import LtbPolicy
-from fadecast.streams.supply.advice import advise, own_facts
-from fadecast.streams.supply.cases import KeptCase, group_of, learn, update_case
-from fadecast.streams.supply.messages import Plan, encode
-from fadecast.streams.supply.plans import make_plan
-from fadecast.streams.supply.policy import PlanPolicy
 from fadecast.tables import ReadOptions, Source, read_table
 
 log = logging.getLogger(__name__)
 
-_SIMILAR = {"case_id": TEXT, "part_number": TEXT, "resolution": TEXT, "similarity": pl.Float64()}
-_SCHEMA: dict[str, Any] = {
-    **dict.fromkeys(["id", "case_id", "part_number", "state", "resolution", "source"], TEXT),
-    "probability": pl.Float64,
-    "probabilities": by_resolution(pl.Float64()),
-    **dict.fromkeys(["unfamiliar", "uncertain"], pl.Boolean),
-    "reasons": TEXTS,
-    "similar": pl.List(pl.Struct(_SIMILAR)),
-    "ruled_out": by_resolution(TEXT),
-    "missing": TEXTS,
-}
 _CONFLICT_SCHEMA: dict[str, Any] = {
-    **dict.fromkeys(["case_id", "resolution", "other_case_id", "other_resolution"], TEXT),
+    **dict.fromkeys(["case_id", "resolution", "other_case_id", "other_resolution"], pl.String),
     "similarity": pl.Float64,
-    "differs_in": TEXTS,
+    "differs_in": pl.List(pl.String),
 }
 
 
@@ -100,7 +90,8 @@ def recommend_resolutions(
         return make_plan(held, facts.wear.get(part), ltb, facts.today, plan_policy, facts.lead_months)
 
     answers = advise(list(asked.values()), plan_of, learned, plan_policy)
-    return message_frame((encode(answer, answer.case_id) for answer in answers), _SCHEMA)
+    messages = (encode(answer, answer.case_id) for answer in answers)
+    return message_frame(Recommendation, messages).drop("automatic")  # only the daemon opens cases by itself
 
 
 def evaluate_resolutions(

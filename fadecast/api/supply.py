@@ -1,30 +1,27 @@
-"""What the plan and resolution functions share: supply, catalog and wear from files, and messages as a frame."""
+"""What the plan and resolution functions share: supply, catalog and wear from files."""
 
 import logging
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import Any
 
-import polars as pl
 from pydantic import ValidationError
 
+from fadecast.domain.catalog.policy import LtbPolicy
+from fadecast.domain.devices.policy import LightPolicy
 from fadecast.errors import InputError, explain
+from fadecast.messages.parts import LtbForecast
+from fadecast.messages.supply import Demand, Supply
 from fadecast.models.planner.wear import Cohorts, add_wear
-from fadecast.models.resolution import RESOLUTIONS
 from fadecast.spelling.dates import parse_date
-from fadecast.streams.light.policy import LightPolicy
-from fadecast.streams.ltb.messages import LtbForecast
-from fadecast.streams.ltb.policy import LtbPolicy
-from fadecast.streams.supply.messages import Demand, Supply
 from fadecast.tables import ReadOptions, Source, Table, read_table
 
 log = logging.getLogger(__name__)
 
 Progress = Callable[[int, int], None]
-TEXT, TEXTS = pl.String(), pl.List(pl.String)
 
 
 @dataclass(frozen=True)
@@ -90,12 +87,3 @@ def naming_row(table: Table, row: Mapping[str, Any]) -> Iterator[None]:
     except (ValidationError, InputError) as error:
         cause = explain(error) if isinstance(error, ValidationError) else error
         raise InputError(f"{table.name}, row {row['_row']}: {cause}") from None
-
-
-def by_resolution(dtype: pl.DataType) -> pl.Struct:
-    return pl.Struct(dict.fromkeys(RESOLUTIONS, dtype))
-
-
-def message_frame(messages: Iterable[bytes], schema: Mapping[str, Any]) -> pl.DataFrame:
-    lines = b"\n".join(messages)
-    return pl.read_ndjson(lines, schema=dict(schema)) if lines else pl.DataFrame(schema=dict(schema))

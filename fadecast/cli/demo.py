@@ -14,9 +14,9 @@ from fadecast.cli.common import note
 from fadecast.cli.records import print_records, summarise
 from fadecast.daemon.app import free_port
 from fadecast.daemon.embedded import Embedded, open_embedded
+from fadecast.domain.supply.sample import sample_messages
 from fadecast.models.light.simulator import simulate_fleet
 from fadecast.settings import Settings
-from fadecast.streams.supply.sample import sample_messages
 from fadecast.tables import read_table
 from fadecast.tables.reader import Table
 from fadecast.view.server import DEFAULT_PORT, serve_view

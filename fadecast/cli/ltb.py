@@ -10,7 +10,7 @@ from fadecast.cli.common import Config, Format, ReadOptions, Report, date_option
 from fadecast.errors import InputError
 
 if TYPE_CHECKING:
-    from fadecast.streams.ltb.policy import LtbPolicy
+    from fadecast.domain.catalog.policy import LtbPolicy
 
 app = typer.Typer(help="Forecast the dates on which parts can last be bought.", no_args_is_help=True)
 

@@ -16,8 +16,8 @@ from pydantic import ValidationError
 from yarl import URL
 
 from fadecast.errors import explain
-from fadecast.streams.alerts import Alert
-from fadecast.streams.processor import Series
+from fadecast.messages.alerts import Alert
+from fadecast.messages.outputs import Series
 
 LEASE = timedelta(minutes=10)
 REFRESH_SECONDS = 60.0

@@ -19,12 +19,12 @@ from faust.web.drivers import aiohttp
 from fadecast.daemon.alertmanager import forward_alerts
 from fadecast.daemon.metrics import CONTENT_TYPE, Metrics
 from fadecast.errors import BrokerError, InputError
+from fadecast.messages.outputs import Message
 from fadecast.settings import Settings
 from fadecast.streams.kafka.follow import follow_records
-from fadecast.streams.kafka.machine import LIGHT, Machine, in_daemon_thread
-from fadecast.streams.kafka.topics import Layout
+from fadecast.streams.kafka.runner import LIGHT, Runner, in_daemon_thread
+from fadecast.streams.kafka.topics import Topics
 from fadecast.streams.kafka.worker import Worker
-from fadecast.streams.processor import Message
 
 log = logging.getLogger(__package__)
 
@@ -53,7 +53,7 @@ class App(faust.App):
 
 
 class Daemon(mode.Service):
-    def __init__(self, settings: Settings, layout: Layout) -> None:
+    def __init__(self, settings: Settings, layout: Topics) -> None:
         super().__init__()
         self.settings = settings
         self.metrics = Metrics(gauges=lambda: self.worker.gauges())
@@ -83,7 +83,7 @@ class Daemon(mode.Service):
         await self.worker.run()
 
     def _warm_up(self) -> None:
-        processor = Machine(LIGHT, 0, 1).processor
+        processor = Runner(LIGHT, 0, 1).processor
         processor.configure("policy", self.settings.policies()[LIGHT.name].encode())
         processor.process("readings", [Message(None, b'{"device_id": "a", "hours": 1, "relative_output": 1}')])
 
@@ -122,7 +122,7 @@ def free_port(host: str, port: int, *, insist: bool) -> int:
 
 
 @contextlib.asynccontextmanager
-async def open_daemon(settings: Settings, layout: Layout) -> AsyncIterator[Daemon]:
+async def open_daemon(settings: Settings, layout: Topics) -> AsyncIterator[Daemon]:
     """A running daemon, which stops cleanly when the block ends. Await its `running` to learn of a failure."""
     host = settings.http_host
     port = free_port(host, settings.http_port, insist="http_port" in settings.model_fields_set)

@@ -18,7 +18,7 @@ from fadecast.daemon.run import publish_model
 from fadecast.settings import Settings
 from fadecast.streams.kafka.clients import open_consumer, open_producer
 from fadecast.streams.kafka.options import KafkaOptions
-from fadecast.streams.kafka.topics import TOPICS, Layout
+from fadecast.streams.kafka.topics import TOPICS, Topics
 from fadecast.streams.kafka.writer import Writer
 
 CHUNK = 1000
@@ -70,7 +70,7 @@ async def open_embedded(settings: Settings) -> AsyncIterator[Embedded]:
         update=dict(own) | {"broker": f"{broker.host}:{broker.port}", "alertmanager_url": None}
     )
     wide = len(made["readings"].topics[own.topic("readings")].partitions)
-    layout = Layout({kind: wide if topic.wide else 1 for kind, topic in TOPICS.items()}, durable=False)
+    layout = Topics({kind: wide if topic.wide else 1 for kind, topic in TOPICS.items()}, durable=False)
     watched = [TopicPartition(own.topic(kind), n) for kind in WATCHED for n in range(layout.partitions[kind])]
     await publish_model(settings, layout)
     async with (

@@ -16,9 +16,9 @@ from prometheus_client import (
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from fadecast.streams.alerts import AlertKind
+from fadecast.messages.alerts import AlertKind
+from fadecast.messages.outputs import Series
 from fadecast.streams.metrics import COUNTERS, GAUGES
-from fadecast.streams.processor import Series
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 LATENCY_BUCKETS_SECONDS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60, 300, 3600)

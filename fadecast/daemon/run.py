@@ -7,7 +7,7 @@ from fadecast.daemon.app import open_daemon
 from fadecast.settings import Settings
 from fadecast.streams.kafka.follow import read_backlog
 from fadecast.streams.kafka.models import model_message
-from fadecast.streams.kafka.topics import Layout, ensure_topics
+from fadecast.streams.kafka.topics import Topics, ensure_topics
 from fadecast.streams.kafka.writer import send_messages
 
 
@@ -18,7 +18,7 @@ async def run(settings: Settings) -> None:
         await asyncio.shield(daemon.running)
 
 
-async def publish_model(settings: Settings, layout: Layout) -> None:
+async def publish_model(settings: Settings, layout: Topics) -> None:
     """Make the settings' model the default, unless it was before: a restart must not undo a model sent since."""
     if settings.model:
         key, value = model_message(load_model(settings.model))

@@ -11,12 +11,13 @@ from typing import Any, NamedTuple
 
 from pydantic import TypeAdapter
 
-from fadecast.streams.alerts import Alert
+from fadecast.messages.alerts import Alert
+from fadecast.messages.forecasts import Forecast
+from fadecast.messages.parts import LtbForecast, PartUpdate
+from fadecast.messages.readings import Reading
+from fadecast.messages.supply import Case, Plan, Recommendation, Supply
 from fadecast.streams.kafka.options import KafkaOptions
 from fadecast.streams.kafka.topics import TOPICS
-from fadecast.streams.light.messages import Forecast, Reading
-from fadecast.streams.ltb.messages import LtbForecast, PartUpdate
-from fadecast.streams.supply.messages import Case, Plan, Recommendation, Supply
 
 
 class Channel(NamedTuple):

@@ -9,11 +9,11 @@ from fadecast.spelling.numbers import PERCENT, TWO_WAYS, Unit
 from fadecast.spelling.text import UNKNOWN, fold, quoted
 from fadecast.tables import cells as convert
 from fadecast.tables import labels
+from fadecast.tables.blocks import FAULT, Block
 from fadecast.tables.cells import Converted, UndecidedError
 from fadecast.tables.grid import ROW
 from fadecast.tables.headers import Matcher, listed, position_of, unique_names
 from fadecast.tables.kinds import Field
-from fadecast.tables.layout import FAULT, Block
 from fadecast.tables.options import ReadOptions
 from fadecast.tables.wide import HEADER, OUTPUTS
 

@@ -9,13 +9,13 @@ import polars as pl
 
 from fadecast.errors import InputError
 from fadecast.spelling.text import fold, quoted
-from fadecast.streams.light.ordering import in_order
+from fadecast.tables.blocks import Block, NoTableError, find_blocks
 from fadecast.tables.conversion import Conversion
 from fadecast.tables.grid import ROW, Grid, Problem
 from fadecast.tables.headers import ALL, Matcher
 from fadecast.tables.kinds import KINDS, Kind
-from fadecast.tables.layout import Block, NoTableError, find_blocks
 from fadecast.tables.options import ReadOptions, Source
+from fadecast.tables.ordering import in_order
 from fadecast.tables.sources import read_grids
 from fadecast.tables.wide import OUTPUTS, check_devices, lengthen
 

@@ -7,7 +7,7 @@ import polars as pl
 from pydantic_core import from_json
 
 from fadecast.errors import InputError
-from fadecast.streams.envelopes import unwrap
+from fadecast.messages.envelopes import unwrap
 from fadecast.tables.grid import ROW, Grid, check_size, numbered
 
 _ENVELOPE_KEYS = frozenset({"fields", "metrics", "payload"})

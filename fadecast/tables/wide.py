@@ -9,11 +9,11 @@ import polars as pl
 from fadecast.errors import InputError
 from fadecast.spelling.numbers import PERCENT, parse_number
 from fadecast.spelling.text import quoted
+from fadecast.tables.blocks import SUMMARY, Block
 from fadecast.tables.cells import as_text
 from fadecast.tables.grid import ROW
 from fadecast.tables.headers import ALL, Match, Matcher, listed, split_unit, unique_names
 from fadecast.tables.kinds import HOURS, RADIANT_POWER, RELATIVE_OUTPUT
-from fadecast.tables.layout import SUMMARY, Block
 
 OUTPUTS = (RELATIVE_OUTPUT.name, RADIANT_POWER.name)
 HEADER = "_header"  # the column in which a row's reading stood

@@ -9,7 +9,7 @@ import polars as pl
 
 from fadecast.errors import InputError
 from fadecast.view import assets
-from fadecast.view.fleet import Fleet, page_json
+from fadecast.view.contents import Contents, page_json
 
 ROWS_PER_PACK = 200  # the browser unpacks only the details that it is about to show
 POLICY = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:"
@@ -32,7 +32,7 @@ def write_report(
     """
     given = {"forecasts": forecasts, "ltb": ltb, "plans": plans, "resolutions": resolutions, "alerts": alerts}
     frames = {kind: frame for kind, frame in given.items() if frame is not None}
-    fleet = Fleet()
+    fleet = Contents()
     if readings is not None:
         output = "measured_output" if "measured_output" in readings else "relative_output"
         life = ["life"] if "life" in readings else []

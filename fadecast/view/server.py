@@ -15,7 +15,7 @@ from fadecast.streams.kafka.clients import probe
 from fadecast.streams.kafka.follow import follow
 from fadecast.streams.kafka.options import KafkaOptions
 from fadecast.view import assets
-from fadecast.view.fleet import KINDS, Fleet, page_json
+from fadecast.view.contents import KINDS, Contents, page_json
 
 DEFAULT_PORT = 8067
 RETRY_SECONDS = 5.0
@@ -34,7 +34,7 @@ class Follower:
     """Keeps a fleet up to date with the topics, and knows whether it is."""
 
     def __init__(self, read: Callable[[], Batches]) -> None:
-        self.fleet = Fleet()
+        self.fleet = Contents()
         self.loading = True
         self.error: str | None = None
         self._read = read
@@ -52,7 +52,7 @@ class Follower:
 
     async def _follow(self) -> None:
         """Read from the start. The fleet shows once it has caught up, since the backlog's figures are stale."""
-        fleet = Fleet()
+        fleet = Contents()
         async for batch in self._read():
             fleet.take(batch)
             self.error = None

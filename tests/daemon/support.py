@@ -2,10 +2,10 @@ import json
 
 import polars as pl
 
+from fadecast.domain.devices.policy import LightPolicy
+from fadecast.messages.outputs import Message
 from fadecast.models.light.simulator import simulate_fleet
-from fadecast.streams.light.policy import LightPolicy
 from fadecast.streams.light.processor import LightProcessor
-from fadecast.streams.processor import Message
 from fadecast.tables import read_table
 
 

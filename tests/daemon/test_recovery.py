@@ -8,7 +8,7 @@ import time
 from confluent_kafka import Producer, TopicPartition
 from confluent_kafka.admin import AdminClient, AlterConfigOpType, ConfigEntry, ConfigResource
 
-from fadecast.streams.kafka import stored
+from fadecast.streams.state import stored
 from tests.daemon.support import by_id, reading, simulated, undisturbed
 from tools.deployment import wait_for
 from tools.faults.campaign import EAGER_COMPACTION

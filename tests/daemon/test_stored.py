@@ -8,11 +8,11 @@ from types import SimpleNamespace
 
 import pytest
 
+from fadecast.messages.outputs import Message
 from fadecast.models.light.model import LightModel
-from fadecast.streams.kafka import stored
-from fadecast.streams.kafka.machine import LIGHT, SUPPLY, Machine
 from fadecast.streams.kafka.recovery import load, read_state
-from fadecast.streams.processor import Message
+from fadecast.streams.kafka.runner import LIGHT, SUPPLY, Runner
+from fadecast.streams.state import stored
 from tests.conftest import ROOT
 
 SAMPLES = sorted((ROOT / "tests" / "stored").glob("*.json.xz"))
@@ -31,7 +31,7 @@ def restored(sample, role):
         ]
 
     async def restore():
-        await load(machine := Machine(role, 0, 1), await read_state(records()))
+        await load(machine := Runner(role, 0, 1), await read_state(records()))
         return machine.processor
 
     return asyncio.run(restore())

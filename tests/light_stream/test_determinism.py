@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import TypeAdapter
 
-from fadecast.streams.light import table
-from fadecast.streams.light.messages import Forecast
+from fadecast.domain.devices import table
+from fadecast.messages.forecasts import Forecast
 from tests.light_stream.streams import WEEK, Stream, reading, scaled, wearing
 
 FORECAST = TypeAdapter(Forecast)

@@ -7,11 +7,11 @@ from pytest import approx
 from typer.testing import CliRunner
 
 from fadecast.api.light import demand, forecast_light, measurements
-from fadecast.api.light_run import FORECAST_SCHEMA
 from fadecast.cli.light import app
+from fadecast.domain.devices.policy import LightPolicy
 from fadecast.errors import InputError
-from fadecast.streams.light.messages import Forecast
-from fadecast.streams.light.policy import LightPolicy
+from fadecast.messages.forecasts import Forecast
+from fadecast.messages.frames import message_frame
 from fadecast.tables import read_table
 from tests.light_stream.streams import WEEK, Stream, moment, reading, wearing
 
@@ -29,8 +29,7 @@ def frame(readings):
 def test_a_file_gives_the_forecasts_and_the_demand_of_the_stream():
     stream = Stream([value for _, value in read_table(frame(FLEET), "readings").messages()])
     last = dict(stream.outputs.messages["forecasts"])
-    assert list(FORECAST_SCHEMA) == list(Forecast.__annotations__)
-    expected = pl.read_ndjson(b"\n".join(last[key] for key in (b"dead", b"old", b"slow")), schema=FORECAST_SCHEMA)
+    expected = message_frame(Forecast, (last[key] for key in (b"dead", b"old", b"slow")))
     assert forecast_light(frame(FLEET)).equals(expected)
     assert demand(frame(FLEET), as_of=moment(6000).date()) == [stream.tick(6000).messages["demand"][0][1]]
 

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from pytest import approx
 
 from fadecast import limits
+from fadecast.messages import json_template as jsonlines
 from fadecast.streams.kafka.partitioning import partition_for
-from fadecast.streams.light import jsonlines
 from tests.light_stream.streams import WEEK, Stream, moment, reading, wearing
 
 READINGS = wearing(4, timed=True, site="east", temperature_c=45.0)

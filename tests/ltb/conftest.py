@@ -3,9 +3,9 @@ from datetime import UTC, datetime
 
 import pytest
 
+from fadecast.messages.outputs import Message, Outputs
 from fadecast.models.ltb.simulate import simulate_catalog
-from fadecast.streams.ltb.processor import CatalogProcessor
-from fadecast.streams.processor import Message, Outputs
+from fadecast.streams.catalog import CatalogProcessor
 
 
 class Catalog:

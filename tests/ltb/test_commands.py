@@ -9,11 +9,11 @@ from typer.testing import CliRunner
 
 from fadecast.api.ltb import evaluate_ltb, forecast_ltb, read_catalog
 from fadecast.cli.ltb import app
+from fadecast.domain.catalog.policy import LtbPolicy
 from fadecast.errors import InputError
 from fadecast.models.ltb import backtest
 from fadecast.models.ltb.published.learners import GRIDS
 from fadecast.models.ltb.published.model import PublishedModel
-from fadecast.streams.ltb.policy import LtbPolicy
 from fadecast.tables import ReadOptions
 from tests.conftest import ROOT
 

@@ -5,12 +5,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from fadecast.messages.parts import PartUpdate
 from fadecast.models.features import Encoder
 from fadecast.models.ltb.leaks import find_leaks
 from fadecast.models.ltb.parts import stage_of
 from fadecast.models.ltb.simulate import simulate_catalog
 from fadecast.models.quantities import read_quantity
-from fadecast.streams.ltb.messages import PartUpdate
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fadecast.api.ltb import forecast_catalog
-from fadecast.streams.processor import Message
+from fadecast.messages.outputs import Message
 from fadecast.tables import read_table
 
 

@@ -9,7 +9,7 @@ from aiohttp import web
 from aiohttp.test_utils import TestServer
 
 from fadecast.daemon import alertmanager as forwarding
-from fadecast.streams.alerts import Alert
+from fadecast.messages.alerts import Alert
 from tests.monitoring.servers import alertmanager, get_json
 from tools.broker import free_port
 

@@ -4,8 +4,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from fadecast.streams.processor import Message
-from fadecast.streams.supply.processor import SupplyProcessor
+from fadecast.messages.outputs import Message
+from fadecast.streams.supply import SupplyProcessor
 
 NOW = datetime(2027, 1, 1, 8, tzinfo=UTC)
 

@@ -6,9 +6,9 @@ from typer.testing import CliRunner
 
 from fadecast.api.plan import plan_purchases
 from fadecast.cli.main import app
+from fadecast.domain.supply.matching import CatalogIndex
 from fadecast.errors import InputError
-from fadecast.streams.supply.matching import CatalogIndex
-from fadecast.streams.supply.messages import Plan
+from fadecast.messages.supply import Plan
 from fadecast.tables import read_table
 from tests.conftest import ROOT
 

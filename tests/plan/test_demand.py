@@ -6,7 +6,7 @@ from scipy import stats
 
 from fadecast.models.planner import renewal, wear
 from fadecast.models.planner.counts import Counts
-from fadecast.models.planner.purchase import Need, Wear
+from fadecast.models.planner.purchase import Need, WearDemand
 from fadecast.models.planner.wear import add_wear, summarise_wear
 
 hours = st.floats(0, 3e6) | st.sampled_from([0, np.inf])
@@ -31,7 +31,7 @@ def summary(rows):
 def need_of(cohorts, days, shared_error=0.9, life_error=0.1):
     days = np.array(days, float)
     moments = renewal.replacements(renewal.read_lives(cohorts, 24), days, shared_error, life_error)
-    return Need(days, wear=Wear(*moments, renewal.SCENARIO_WEIGHTS))
+    return Need(days, wear=WearDemand(*moments, renewal.SCENARIO_WEIGHTS))
 
 
 def alike(count, age, remaining, duty=1.0, **more):

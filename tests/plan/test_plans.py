@@ -6,11 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
+from fadecast.domain.supply.plans import make_plan
+from fadecast.domain.supply.policy import PlanPolicy
+from fadecast.messages.parts import LtbForecast
+from fadecast.messages.supply import Supply
 from fadecast.models.planner.wear import summarise_wear
-from fadecast.streams.ltb.messages import LtbForecast
-from fadecast.streams.supply.messages import Supply
-from fadecast.streams.supply.plans import make_plan
-from fadecast.streams.supply.policy import PlanPolicy
 
 TODAY, END = date(2027, 1, 1), date(2031, 1, 1)  # four years
 

@@ -9,10 +9,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from fadecast.domain.supply.demand import demand_message
+from fadecast.domain.supply.sample import sample_messages, simulate_cases
+from fadecast.messages.supply import Case, Supply
 from fadecast.streams.metrics import GAUGES
-from fadecast.streams.supply.demand import demand_message
-from fadecast.streams.supply.messages import Case, Supply
-from fadecast.streams.supply.sample import sample_messages, simulate_cases
 
 NOTICE = {"part_number": "P", "ltb_date": "2027-06-30"}
 HELD = {"part_number": "P", "stock": 10, "yearly_use": 100, "support_until": "2031-01-01"}
@@ -179,7 +179,7 @@ def test_whatever_is_accepted_can_be_planned_stored_and_restored(new_desk, messa
 def test_a_worker_with_nothing_to_fit_loads_no_scikit_learn():
     script = """
 import sys, datetime
-from fadecast.streams.supply.processor import SupplyProcessor
+from fadecast.streams.supply import SupplyProcessor
 processor = SupplyProcessor()
 processor.configure("policy", b"{}")
 processor.tick(datetime.datetime.now(datetime.UTC))

@@ -3,11 +3,11 @@ import polars as pl
 import pytest
 
 from fadecast.api.resolution import evaluate_resolutions, recommend_resolutions
+from fadecast.domain.supply.policy import PlanPolicy
+from fadecast.domain.supply.sample import simulate_cases
 from fadecast.errors import InputError
 from fadecast.models.resolution.forest import CalibratedForest
 from fadecast.models.resolution.published import PcaTree, eliminate
-from fadecast.streams.supply.policy import PlanPolicy
-from fadecast.streams.supply.sample import simulate_cases
 
 HISTORY = pl.DataFrame(simulate_cases(200))
 BUY = {"substitute_exists": "no", "safety_related": "no", "redesign_hard": "no"}

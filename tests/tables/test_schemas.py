@@ -8,13 +8,13 @@ import pytest
 from jsonschema import Draft7Validator
 
 from fadecast import limits
+from fadecast.messages.outputs import Message, Outputs
+from fadecast.messages.supply import Supply
 from fadecast.models.light.model import builtin_model
 from fadecast.settings import Settings
 from fadecast.streams.light.processor import LightProcessor
-from fadecast.streams.processor import Message, Outputs
 from fadecast.streams.schemas import CHANNELS, documents
-from fadecast.streams.supply.messages import Supply
-from fadecast.streams.supply.processor import SupplyProcessor
+from fadecast.streams.supply import SupplyProcessor
 from fadecast.tables import read_table
 from fadecast.tables.kinds import SUPPLY
 from tests.conftest import ROOT, need, need_program

@@ -4,10 +4,10 @@ import json
 
 from pydantic import TypeAdapter
 
-from fadecast.streams.alerts import Alert
-from fadecast.streams.light.messages import Forecast
-from fadecast.streams.ltb.messages import LtbForecast
-from fadecast.streams.supply.messages import Plan, Recommendation
+from fadecast.messages.alerts import Alert
+from fadecast.messages.forecasts import Forecast
+from fadecast.messages.parts import LtbForecast
+from fadecast.messages.supply import Plan, Recommendation
 
 FORECAST = TypeAdapter(Forecast)
 

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from fadecast.errors import BrokerError, InputError
 from fadecast.view import server
-from fadecast.view.fleet import KINDS
+from fadecast.view.contents import KINDS
 from fadecast.view.report import write_report
 from tests.view.browser import serving
 from tests.view.messages import alert, case, forecast, ltb, plan, values

@@ -4,8 +4,8 @@ import asyncio
 import dataclasses
 
 from fadecast.cli.main import main
+from fadecast.messages.outputs import Outputs
 from fadecast.streams.kafka.transaction import Committer
-from fadecast.streams.processor import Outputs
 
 commit = Committer.commit
 

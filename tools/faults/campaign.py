@@ -11,8 +11,8 @@ from pathlib import Path
 
 from confluent_kafka.admin import AdminClient, AlterConfigOpType, ConfigEntry, ConfigResource
 
-from fadecast.streams.kafka import stored
-from fadecast.streams.kafka.machine import LIGHT, SUPPLY
+from fadecast.streams.kafka.runner import LIGHT, SUPPLY
+from fadecast.streams.state import stored
 from tools.broker import Broker
 from tools.deployment import FADECAST, Deployment, WorkerProcess, wait_for
 from tools.faults.script import PARTITIONS, Send, ticks

@@ -8,9 +8,9 @@ from datetime import UTC, datetime, timedelta
 
 import polars as pl
 
+from fadecast.domain.supply.sample import sample_messages
 from fadecast.models.light.simulator import simulate_fleet
-from fadecast.streams.kafka.machine import TICK_KEY
-from fadecast.streams.supply.sample import sample_messages
+from fadecast.streams.kafka.runner import TICK_KEY
 from fadecast.tables import read_table
 
 PARTITIONS = 4

@@ -13,7 +13,7 @@ _AROUND = np.array([0, 0.02, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.75, 0.8, 0.85,
 
 
 @dataclass(frozen=True)
-class Wear:
+class WearDemand:
     """Replacements due by each day: `mean` and `variance` have shape (scenarios, days)."""
 
     mean: Floats
@@ -29,7 +29,7 @@ class Need:
     daily_use: float = 0.0
     """Units drawn at random, at a steady rate that is itself uncertain by `rate_error`."""
     rate_error: float = 0.0
-    wear: Wear | None = field(default=None, repr=False)
+    wear: WearDemand | None = field(default=None, repr=False)
 
     @cached_property
     def cumulative(self) -> Counts:
@@ -68,17 +68,17 @@ class Need:
         unit_days = np.trapezoid(stored, np.maximum(self.days, ltb_days[:, None]))
         return float((used + pile).mean()) - held, float(unit_days.mean()) / YEAR_DAYS
 
-    def _moments(self, days: Floats, wear: Wear | None) -> tuple[Floats, Floats, Floats]:
+    def _moments(self, days: Floats, wear: WearDemand | None) -> tuple[Floats, Floats, Floats]:
         mean = self.daily_use * days[None]
         variance = mean + (self.rate_error * mean) ** 2
         if wear is None:
             return mean, variance, _ONE_SCENARIO
         return mean + wear.mean, variance + wear.variance, wear.weights
 
-    def _wear_after(self, days: Floats) -> Wear | None:
+    def _wear_after(self, days: Floats) -> WearDemand | None:
         if self.wear is None:
             return None
         mean = np.array([np.maximum(path[-1] - np.interp(days, self.days, path), 0) for path in self.wear.mean])
         # A long stretch scatters as the whole does, and a short one as random arrivals do.
         share = mean / np.maximum(self.wear.mean[:, -1:], 1e-9)
-        return Wear(mean, self.wear.variance[:, -1:] * share**2 + mean * (1 - share), self.wear.weights)
+        return WearDemand(mean, self.wear.variance[:, -1:] * share**2 + mean * (1 - share), self.wear.weights)

@@ -26,7 +26,7 @@ COHORTS_AT_ONCE = 64
 
 
 @dataclass(frozen=True)
-class Lives:
+class CohortLives:
     """One entry per cohort. `below` and `above` are the deviations of log life on either side of its median."""
 
     devices: Floats
@@ -39,7 +39,7 @@ class Lives:
     spare_life_hours: Floats
 
 
-def read_lives(cohorts: Cohorts, hours_per_day: float) -> Lives:
+def read_lives(cohorts: Cohorts, hours_per_day: float) -> CohortLives:
     """At least one cohort must have a forecast. `hours_per_day` is for the devices whose duty cycle is not known."""
     devices = cohorts[:, wear.DEVICES].astype(float)
     means = cohorts / devices[:, None]
@@ -60,7 +60,7 @@ def read_lives(cohorts: Cohorts, hours_per_day: float) -> Lives:
     pooled = np.exp(logs + (centre - logs) * np.where(known, below**2 / (below**2 + between), 1))
     spread = np.sqrt(between + np.average(below**2, weights=known * devices))
     least_life = np.where(known, age + remaining / 2, age * (1 + spread / 2))
-    return Lives(
+    return CohortLives(
         devices=devices,
         age_hours=age,
         life_hours=np.where(known & ~working, age, np.maximum(pooled, least_life)),
@@ -72,7 +72,7 @@ def read_lives(cohorts: Cohorts, hours_per_day: float) -> Lives:
     )
 
 
-def replacements(lives: Lives, days: Floats, shared_error: float, life_error: float) -> tuple[Floats, Floats]:
+def replacements(lives: CohortLives, days: Floats, shared_error: float, life_error: float) -> tuple[Floats, Floats]:
     """The mean and variance of the replacements due by each of `days`, both of shape (scenarios, days).
 
     `shared_error` is the share of a forecast's variance that all devices have in common. `life_error` is a further
@@ -96,7 +96,7 @@ def replacements(lives: Lives, days: Floats, shared_error: float, life_error: fl
     return mean, np.maximum(variance, 0)
 
 
-def life_variance(lives: Lives) -> float:
+def life_variance(lives: CohortLives) -> float:
     """How far log life differs from socket to socket."""
     return float(np.cov(np.log(lives.spare_life_hours), aweights=lives.devices, bias=True)) + SPARE_SCATTER**2
 

@@ -7,15 +7,15 @@ from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, TopicPartition
 from aiokafka.coordinator.assignors.sticky.sticky_assignor import StickyPartitionAssignor
 
 from fadecast.streams.kafka.clients import open_consumer
-from fadecast.streams.kafka.machine import LIGHT, SUPPLY, Role
 from fadecast.streams.kafka.options import KafkaOptions
+from fadecast.streams.kafka.runner import LIGHT, SUPPLY, Role
 
-Seat = tuple[Role, int]
+Assignment = tuple[Role, int]
 
 
 class Group(ConsumerRebalanceListener):
     def __init__(
-        self, consumer: AIOKafkaConsumer, options: KafkaOptions, on_change: Callable[[set[Seat]], None]
+        self, consumer: AIOKafkaConsumer, options: KafkaOptions, on_change: Callable[[set[Assignment]], None]
     ) -> None:
         self._consumer = consumer
         self._options = options
@@ -35,20 +35,20 @@ class Group(ConsumerRebalanceListener):
         """Stay in the group, and raise what has gone wrong with it."""
         await self._consumer.getmany(timeout_ms=seconds * 1000)
 
-    async def report(self, offsets: Mapping[Seat, int]) -> None:
+    async def report(self, offsets: Mapping[Assignment, int]) -> None:
         """Commit offsets for the tools that watch lag. It raises unless this worker still holds the seats."""
         await self._consumer.commit({self._where(seat): offset for seat, offset in offsets.items()})
 
-    async def confirm(self, seat: Seat) -> None:
+    async def confirm(self, seat: Assignment) -> None:
         """Raise unless the group's current generation gives this worker the seat."""
         await self.report({seat: await self._consumer.committed(self._where(seat)) or 0})
 
-    def _where(self, seat: Seat) -> TopicPartition:
+    def _where(self, seat: Assignment) -> TopicPartition:
         return TopicPartition(self._options.topic(seat[0].inputs[0]), seat[1])
 
 
 @contextlib.asynccontextmanager
-async def open_group(options: KafkaOptions, on_change: Callable[[set[Seat]], None]) -> AsyncIterator[Group]:
+async def open_group(options: KafkaOptions, on_change: Callable[[set[Assignment]], None]) -> AsyncIterator[Group]:
     session_ms = int(options.session_seconds * 1000)
     async with open_consumer(
         options,

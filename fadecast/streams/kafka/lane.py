@@ -10,14 +10,14 @@ from datetime import UTC, datetime
 
 from aiokafka import ConsumerRecord
 
-from fadecast.streams.kafka.intake import ExpiredError, Intake, open_intake
-from fadecast.streams.kafka.machine import Machine, Role
+from fadecast.messages.outputs import Rejection, Series
+from fadecast.streams.kafka.fetcher import ExpiredError, Fetcher, open_fetcher
 from fadecast.streams.kafka.options import KafkaOptions
 from fadecast.streams.kafka.recovery import recover
-from fadecast.streams.kafka.stored import Event, Position, Step
-from fadecast.streams.kafka.topics import Layout
+from fadecast.streams.kafka.runner import Role, Runner
+from fadecast.streams.kafka.topics import Topics
 from fadecast.streams.kafka.transaction import Committer, Work, open_committer
-from fadecast.streams.processor import Rejection, Series
+from fadecast.streams.state.stored import Event, Position, Step
 
 log = logging.getLogger(__name__)
 
@@ -31,7 +31,7 @@ class Shared:
     """What the lanes of one worker have in common."""
 
     options: KafkaOptions
-    layout: Layout
+    layout: Topics
     config: Callable[[Role], dict[str, str]]
     count: Callable[[Mapping[Series, float]], None]
     observe_latency: Callable[[float], None]
@@ -42,7 +42,7 @@ class Shared:
 
 
 @dataclass
-class Suspects:
+class PoisonRecords:
     """Outlives a lane. After a processor raises, the next lane finds the record, and the one after it rejects it."""
 
     until: dict[str, int] = field(default_factory=dict)
@@ -52,7 +52,7 @@ class Suspects:
 class Lane:
     """One attempt at serving a partition. After any error it is thrown away with its state, and a new one restores."""
 
-    def __init__(self, role: Role, partition: int, shared: Shared, suspects: Suspects) -> None:
+    def __init__(self, role: Role, partition: int, shared: Shared, poison: PoisonRecords) -> None:
         self.serving = False
         self.committed: dict[str, int] = {}
         self.committed_at = 0.0
@@ -61,8 +61,8 @@ class Lane:
         self._role = role
         self._partition = partition
         self._shared = shared
-        self._suspects = suspects
-        self._machine = Machine(role, partition, shared.layout.partitions[role.inputs[0]])
+        self._suspects = poison
+        self._machine = Runner(role, partition, shared.layout.partitions[role.inputs[0]])
         self._position = Position(offsets=dict.fromkeys(role.inputs, 0))
         self._work = Work()
         self._unsaved = 0  # records and steps since the last checkpoint
@@ -76,7 +76,7 @@ class Lane:
                     await self._restore(committer)
                 await self._prepare()
                 await self._commit(committer, checkpoint=True)
-            async with open_intake(options, self._role.inputs, self._partition, self._position.offsets) as intake:
+            async with open_fetcher(options, self._role.inputs, self._partition, self._position.offsets) as intake:
                 self.serving, self.lag = True, intake.lag
                 while not stopping.is_set():
                     await self._turn(intake, committer)
@@ -84,7 +84,7 @@ class Lane:
             if self._unsaved:
                 await self._commit(committer, checkpoint=True)
 
-    async def _turn(self, intake: Intake, committer: Committer) -> None:
+    async def _turn(self, intake: Fetcher, committer: Committer) -> None:
         try:
             batches = await intake.fetch(wait_seconds=0.05 if self._machine.job else 0.5)
         except ExpiredError as expired:
@@ -117,12 +117,12 @@ class Lane:
                 await asyncio.sleep(began + self._shared.pace_seconds - time.monotonic())
 
     async def _process(self, kind: str, records: list[ConsumerRecord]) -> None:
-        suspects, end = self._suspects, records[-1].offset + 1
-        if len(records) > 1 and records[0].offset < suspects.until.get(kind, 0):
+        poison, end = self._suspects, records[-1].offset + 1
+        if len(records) > 1 and records[0].offset < poison.until.get(kind, 0):
             for record in records:
                 await self._process(kind, [record])
             return
-        if fault := suspects.guilty.get((kind, records[0].offset)):
+        if fault := poison.guilty.get((kind, records[0].offset)):
             self._work.outputs.rejections.append(Rejection(records[0], "internal", fault))
             await self._skip(kind, end)
             return
@@ -131,9 +131,9 @@ class Lane:
         except MemoryError:
             raise
         except Exception as error:
-            suspects.until[kind] = max(end, suspects.until.get(kind, 0))
+            poison.until[kind] = max(end, poison.until.get(kind, 0))
             if len(records) == 1:
-                suspects.guilty[kind, records[0].offset] = f"fadecast failed on this message: {error!r}"
+                poison.guilty[kind, records[0].offset] = f"fadecast failed on this message: {error!r}"
             raise
         self._position.offsets[kind] = end
         self._unsaved += len(records)

@@ -15,7 +15,7 @@ def model_message(model: LightModel, part_number: str = "") -> tuple[bytes, byte
     return f"{part_number}/{model.version}".encode(), model.to_json()
 
 
-class ModelShelf:
+class CurrentModels:
     """The newest model of each part number, named as `Processor.configure` takes them."""
 
     def __init__(self) -> None:

@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 from aiokafka import ConsumerRecord
 
 from fadecast.errors import BrokerError
-from fadecast.streams.kafka import stored
 from fadecast.streams.kafka.cursor import Cursor, open_cursor
-from fadecast.streams.kafka.machine import Machine, Role
 from fadecast.streams.kafka.options import KafkaOptions
-from fadecast.streams.kafka.stored import Checkpoint, Position, Step
+from fadecast.streams.kafka.runner import Role, Runner
+from fadecast.streams.state import stored
+from fadecast.streams.state.stored import Checkpoint, Position, Step
 
 Batch = tuple[str, list[ConsumerRecord]]
 LARGE_PIECE = 100_000
@@ -35,7 +35,7 @@ class Recovered:
     """By kind of topic, how many offsets the replay needed that the broker no longer has."""
 
 
-async def recover(machine: Machine, options: KafkaOptions, partition: int, state_end: int) -> Recovered:
+async def recover(machine: Runner, options: KafkaOptions, partition: int, state_end: int) -> Recovered:
     """Bring a new machine to the state that its last committed transaction left. Outputs on the way are dropped."""
     async with open_cursor(options, machine.role.state, partition) as cursor:
         state = await read_state(cursor.read(state_end))
@@ -95,7 +95,7 @@ def _held(value: bytes) -> bytes | mmap.mmap:
     return held
 
 
-async def load(machine: Machine, state: Stored) -> None:
+async def load(machine: Runner, state: Stored) -> None:
     """Give a new machine a checkpoint, letting go of each piece once it is loaded."""
     for name, value in state.checkpoint.config.items():
         await machine.configure(name, value)

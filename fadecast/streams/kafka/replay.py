@@ -10,17 +10,17 @@ from datetime import datetime
 from aiokafka import ConsumerRecord
 
 from fadecast.errors import InputError
+from fadecast.messages.outputs import Outputs
 from fadecast.streams.kafka.clients import explained, open_producer
 from fadecast.streams.kafka.comparison import KINDS, Comparison
 from fadecast.streams.kafka.cursor import Cursor, open_cursor
 from fadecast.streams.kafka.follow import read_backlog
-from fadecast.streams.kafka.machine import LIGHT, SUPPLY, Machine, Role
 from fadecast.streams.kafka.options import KafkaOptions
 from fadecast.streams.kafka.recovery import open_history, read_state, retrace
-from fadecast.streams.kafka.stored import Position, Step
+from fadecast.streams.kafka.runner import LIGHT, SUPPLY, Role, Runner
 from fadecast.streams.kafka.topics import ensure_topics, existing_topics
 from fadecast.streams.kafka.writer import Writer
-from fadecast.streams.processor import Outputs
+from fadecast.streams.state.stored import Position, Step
 
 log = logging.getLogger(__name__)
 
@@ -60,7 +60,7 @@ class Replay:
             seats.append((SUPPLY, 0))
         with explained(self.live):
             async with open_producer(target) as producer:
-                machines = {seat: Machine(*seat, partitions[seat[0].inputs[0]]) for seat in seats}
+                machines = {seat: Runner(*seat, partitions[seat[0].inputs[0]]) for seat in seats}
                 await asyncio.gather(
                     *(
                         self._run_seat(*seat, machine, Writer(producer, target, layout))
@@ -72,7 +72,7 @@ class Replay:
                 self._comparison.add_published(record.topic.removeprefix(self.live.prefix), record)
         return self._comparison.summary(cut_start=self.start is not None, cut_end=self.stop is not None)
 
-    async def _run_seat(self, role: Role, partition: int, machine: Machine, writer: Writer) -> None:
+    async def _run_seat(self, role: Role, partition: int, machine: Runner, writer: Writer) -> None:
         async with open_cursor(self.live, role.state, partition) as cursor:
             state = await read_state(cursor.read(cursor.end), pieces=False)
         async with open_history(self.live, role, partition) as (inputs, journal):

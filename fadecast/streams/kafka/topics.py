@@ -63,7 +63,7 @@ TOPICS = {
 
 
 @dataclass(frozen=True)
-class Layout:
+class Topics:
     """The topics as they stand on the broker."""
 
     partitions: dict[str, int]
@@ -72,7 +72,7 @@ class Layout:
     """False on the embedded broker, which has no transactions and keeps no state."""
 
 
-async def ensure_topics(options: KafkaOptions, kinds: tuple[str, ...] = tuple(TOPICS)) -> Layout:
+async def ensure_topics(options: KafkaOptions, kinds: tuple[str, ...] = tuple(TOPICS)) -> Topics:
     """Create the topics that are missing, and raise a BrokerError that names each setting that would lose data."""
     await probe(options)
     with explained(options):
@@ -88,7 +88,7 @@ async def ensure_topics(options: KafkaOptions, kinds: tuple[str, ...] = tuple(TO
     faults = [fault for kind in kinds for fault in _faults(options, kind, found, configs[kind])]
     if faults:
         raise BrokerError("; ".join(faults))
-    return Layout(found, int(configs.get("rejected", {}).get("max.message.bytes", BATCH_BYTES)))
+    return Topics(found, int(configs.get("rejected", {}).get("max.message.bytes", BATCH_BYTES)))
 
 
 async def existing_topics(options: KafkaOptions) -> dict[str, int]:

@@ -5,14 +5,14 @@ import contextlib
 from collections.abc import AsyncIterator, Iterable
 from dataclasses import dataclass, field
 
-from fadecast.streams.kafka import stored
+from fadecast.messages.outputs import Outputs
 from fadecast.streams.kafka.clients import DEADLINE_SECONDS, open_producer
-from fadecast.streams.kafka.machine import Role
 from fadecast.streams.kafka.options import KafkaOptions
-from fadecast.streams.kafka.stored import Checkpoint, Position, Step
-from fadecast.streams.kafka.topics import Layout
+from fadecast.streams.kafka.runner import Role
+from fadecast.streams.kafka.topics import Topics
 from fadecast.streams.kafka.writer import Writer
-from fadecast.streams.processor import Outputs
+from fadecast.streams.state import stored
+from fadecast.streams.state.stored import Checkpoint, Position, Step
 
 
 @dataclass
@@ -68,7 +68,7 @@ class Committer:
 
 
 @contextlib.asynccontextmanager
-async def open_committer(options: KafkaOptions, layout: Layout, role: Role, partition: int) -> AsyncIterator[Committer]:
+async def open_committer(options: KafkaOptions, layout: Topics, role: Role, partition: int) -> AsyncIterator[Committer]:
     """Opening it fences the partition's earlier owners, and settles their last transaction."""
     transactional_id = f"{options.prefix}{role.name}-{partition}" if layout.durable else None
     async with open_producer(options, transactional_id) as producer:

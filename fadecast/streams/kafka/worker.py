@@ -11,15 +11,15 @@ from dataclasses import dataclass, field
 from aiokafka.errors import BrokerResponseError
 
 from fadecast.errors import BrokerError, FadecastError
+from fadecast.messages.outputs import Series
 from fadecast.streams.kafka.clients import DEADLINE_SECONDS, TRANSIENT, describe
 from fadecast.streams.kafka.follow import follow_records
-from fadecast.streams.kafka.group import Group, Seat, open_group
-from fadecast.streams.kafka.lane import Lane, Shared, Suspects
-from fadecast.streams.kafka.machine import LIGHT, SUPPLY, Role
-from fadecast.streams.kafka.models import ModelShelf
+from fadecast.streams.kafka.group import Assignment, Group, open_group
+from fadecast.streams.kafka.lane import Lane, PoisonRecords, Shared
+from fadecast.streams.kafka.models import CurrentModels
 from fadecast.streams.kafka.options import KafkaOptions
-from fadecast.streams.kafka.topics import Layout
-from fadecast.streams.processor import Series
+from fadecast.streams.kafka.runner import LIGHT, SUPPLY, Role
+from fadecast.streams.kafka.topics import Topics
 
 log = logging.getLogger(__name__)
 
@@ -29,19 +29,19 @@ LONGEST_PACE_SECONDS = 0.12
 
 
 @dataclass
-class Post:
+class OwnedPartition:
     """A seat that this worker holds."""
 
     task: asyncio.Task[None] = field(init=False)
     lane: Lane | None = None
-    suspects: Suspects = field(default_factory=Suspects)
+    poison: PoisonRecords = field(default_factory=PoisonRecords)
 
 
 class Worker:
     def __init__(
         self,
         options: KafkaOptions,
-        layout: Layout,
+        layout: Topics,
         policies: Mapping[str, str],
         count: Callable[[Mapping[Series, float]], None],
         observe_latency: Callable[[float], None],
@@ -49,12 +49,12 @@ class Worker:
         self._options = options
         self._layout = layout
         self._policies = policies
-        self._shelf = ModelShelf()
+        self._shelf = CurrentModels()
         self._shared = Shared(options, layout, self._config, count, observe_latency)
-        self._posts: dict[Seat, Post] = {}
-        self._seats: set[Seat] | None = None
+        self._posts: dict[Assignment, OwnedPartition] = {}
+        self._seats: set[Assignment] | None = None
         self._group: Group | None = None
-        self._reported: dict[Seat, int] = {}
+        self._reported: dict[Assignment, int] = {}
         self._stopping = asyncio.Event()
         self._has_models = asyncio.Event()
         self._last_commit = 0.0
@@ -110,13 +110,13 @@ class Worker:
         config = {"clock": "wall" if self._options.tick_seconds else "topic", "policy": self._policies[role.name]}
         return config | self._shelf.current if role is LIGHT else config
 
-    def _serving(self) -> dict[Seat, Lane]:
+    def _serving(self) -> dict[Assignment, Lane]:
         return {seat: post.lane for seat, post in self._posts.items() if post.lane and post.lane.serving}
 
     async def _follow_models(self) -> None:
         while True:
             try:
-                shelf = ModelShelf()  # a new one, or reading the topic again would bring old models back
+                shelf = CurrentModels()  # a new one, or reading the topic again would bring old models back
                 async for records in follow_records(self._options, ["models"]):
                     shelf.take(records)
                     if not records:
@@ -149,7 +149,7 @@ class Worker:
             await self._group.report(offsets)
             self._reported = offsets
 
-    def _take_seats(self, seats: set[Seat]) -> None:
+    def _take_seats(self, seats: set[Assignment]) -> None:
         if self._stopping.is_set():
             return
         self._seats = seats
@@ -158,10 +158,10 @@ class Worker:
         for seat in self._posts.keys() - seats:
             self._posts.pop(seat).task.cancel()
         for seat in seats - self._posts.keys():
-            post = self._posts[seat] = Post()
+            post = self._posts[seat] = OwnedPartition()
             post.task = self._tasks.create_task(self._hold(seat, post))
 
-    async def _hold(self, seat: Seat, post: Post) -> None:
+    async def _hold(self, seat: Assignment, post: OwnedPartition) -> None:
         role, partition = seat
         if partition >= self._layout.partitions[role.inputs[0]]:
             raise BrokerError(
@@ -173,7 +173,7 @@ class Worker:
             try:
                 if failures:  # a worker that has lost the seat must not fence its rightful owner
                     await self._confirm(seat)
-                post.lane = Lane(role, partition, self._shared, post.suspects)
+                post.lane = Lane(role, partition, self._shared, post.poison)
                 return await post.lane.run(self._stopping)
             except FadecastError:
                 raise
@@ -189,7 +189,7 @@ class Worker:
             await asyncio.sleep(min(0.25 * failures, 5))
         return None
 
-    async def _confirm(self, seat: Seat) -> None:
+    async def _confirm(self, seat: Assignment) -> None:
         while True:
             with contextlib.suppress(*TRANSIENT):
                 if self._group:

@@ -8,11 +8,11 @@ from itertools import islice
 
 from aiokafka import AIOKafkaProducer, ConsumerRecord
 
+from fadecast.messages.outputs import Rejection
 from fadecast.streams.kafka.clients import DEADLINE_SECONDS, explained, open_producer
 from fadecast.streams.kafka.options import KafkaOptions
 from fadecast.streams.kafka.partitioning import partition_for
-from fadecast.streams.kafka.topics import Layout
-from fadecast.streams.processor import Rejection
+from fadecast.streams.kafka.topics import Topics
 
 Pair = tuple[bytes | None, bytes | None]
 HEADER_ROOM = 10_000
@@ -21,7 +21,7 @@ HEADER_ROOM = 10_000
 class Writer:
     """Sends return once a batch is queued. Nothing is known to have arrived until `settle` returns."""
 
-    def __init__(self, producer: AIOKafkaProducer, options: KafkaOptions, layout: Layout) -> None:
+    def __init__(self, producer: AIOKafkaProducer, options: KafkaOptions, layout: Topics) -> None:
         self.producer = producer
         self._options = options
         self._layout = layout
@@ -96,7 +96,7 @@ class Writer:
 
 async def send_messages(
     options: KafkaOptions,
-    layout: Layout,
+    layout: Topics,
     kind: str,
     messages: Iterable[tuple[bytes, bytes | None]],
     on_sent: Callable[[int], object] = int,

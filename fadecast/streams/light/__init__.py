@@ -1,0 +1,1 @@
+"""The processor of the readings topic, with its decoder and encoder."""

@@ -14,16 +14,16 @@ import msgspec
 import numpy as np
 from pydantic_core import to_json
 
+from fadecast.domain.devices.checking import Checked, check, conversions, milliseconds_of
+from fadecast.domain.devices.policy import LightPolicy
+from fadecast.domain.devices.records import EVENTS, READING, Array, pack_reading
+from fadecast.domain.devices.table import DeviceTable
 from fadecast.errors import InputError
 from fadecast.limits import MESSAGE_BYTES
-from fadecast.streams.envelopes import Refusal, unwrap
+from fadecast.messages.envelopes import Refusal, unwrap
+from fadecast.messages.outputs import Outputs, Record, Rejection
+from fadecast.messages.readings import reading_limits
 from fadecast.streams.kafka.partitioning import partition_for
-from fadecast.streams.light.checking import Checked, check, conversions, milliseconds_of
-from fadecast.streams.light.layout import EVENTS, READING, Array, pack_reading
-from fadecast.streams.light.messages import reading_limits
-from fadecast.streams.light.policy import LightPolicy
-from fadecast.streams.light.table import DeviceTable
-from fadecast.streams.processor import Outputs, Record, Rejection
 
 _NUMBERS = ("hours", "relative_output", "radiant_power_mw", "temperature_c", "current_ma", "time")
 _BRACKET = ord("[")

@@ -8,7 +8,10 @@ from mmap import ACCESS_COPY, mmap
 import numpy as np
 from pydantic_core import to_json
 
-from fadecast.streams.light.jsonlines import (
+from fadecast.domain.devices.outlook import WITHHELD
+from fadecast.domain.devices.records import FLAGS, HEALTHS, POINTS, ROW, Array, numbers
+from fadecast.messages.forecasts import Point
+from fadecast.messages.json_template import (
     DATE,
     ID,
     LABEL,
@@ -22,9 +25,6 @@ from fadecast.streams.light.jsonlines import (
     fill,
     overlapping,
 )
-from fadecast.streams.light.layout import FLAGS, HEALTHS, POINTS, ROW, Array, numbers
-from fadecast.streams.light.messages import Point
-from fadecast.streams.light.outlook import WITHHELD
 
 OUTPUT_DECIMALS = 5
 _QUANTILES = ("p10", "p50", "p90")

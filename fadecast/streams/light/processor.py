@@ -7,16 +7,17 @@ from zlib import crc32
 import numpy as np
 from pydantic_core import from_json, to_json
 
+from fadecast.domain.devices import sweeps as fleet
+from fadecast.domain.devices.alert_texts import device_alert
+from fadecast.domain.devices.demand import WearLedger
+from fadecast.domain.devices.engine import CHUNK, Engine
+from fadecast.domain.devices.policy import LightPolicy
+from fadecast.domain.devices.records import ALERTS, HEALTHS, HOUR_MS, RAISED, RECOVERED, SILENT, UNSUMMED
+from fadecast.messages.outputs import Outputs, Record, Series
 from fadecast.models.light.model import LightModel
-from fadecast.streams.light import fleet
-from fadecast.streams.light.alerting import device_alert
 from fadecast.streams.light.decoding import Decoder
-from fadecast.streams.light.demand import WearLedger
-from fadecast.streams.light.engine import CHUNK, Engine
-from fadecast.streams.light.layout import ALERTS, HEALTHS, HOUR_MS, RAISED, RECOVERED, SILENT, UNSUMMED
-from fadecast.streams.light.policy import LightPolicy
 from fadecast.streams.metrics import PC_P_BOUNDS_HOURS, REMAINING_BOUNDS_HOURS, bound_label
-from fadecast.streams.processor import Outputs, Processor, Record, Series
+from fadecast.streams.processor import Processor
 
 SILENT_PER_TICK = 10_000  # so that an outage of a whole fleet does not make one huge transaction
 DIGESTS_PER_PIECE = 8192

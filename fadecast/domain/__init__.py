@@ -1,0 +1,1 @@
+"""The rules, which know no Kafka and no file."""

@@ -1,0 +1,1 @@
+"""Parts, their statuses and notices, and their LTB dates."""

@@ -1,0 +1,1 @@
+"""What a reading means, and each device's lives, forecasts and alerts."""

@@ -1,0 +1,1 @@
+"""Demand, plans and cases."""

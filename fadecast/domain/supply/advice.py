@@ -1,0 +1,145 @@
+"""A recommendation for each case: from the history where that can speak, from the plan otherwise."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from datetime import date
+from typing import TYPE_CHECKING
+
+from pydantic import ValidationError
+
+from fadecast.domain.supply.cases import KeptCase, Precedents
+from fadecast.domain.supply.plans import rank_resolutions
+from fadecast.domain.supply.policy import PlanPolicy
+from fadecast.messages.parts import LtbForecast
+from fadecast.messages.supply import Plan, Recommendation, SimilarCase, Supply
+from fadecast.models.resolution import RESOLUTIONS, Resolution
+from fadecast.spelling.text import quoted
+
+if TYPE_CHECKING:
+    from fadecast.models.resolution.recommender import Opinion, Recommender
+
+LEAST_POSSIBLE_CHANCE = 0.05  # that the history must leave to the possible resolutions
+MOST_REASONS = 3
+
+
+def own_facts(
+    case: KeptCase, supply: Supply | None, ltb: LtbForecast | None, today: date
+) -> tuple[Supply, LtbForecast | None]:
+    """The part's supply and LTB date, with what the case itself states of them laid over."""
+    supply = supply or Supply(part_number=case.part_number or case.case_id)
+    for name in sorted(case.features.keys() & Supply.model_fields.keys()):
+        with suppress(ValidationError):  # such as a yes/no feature that happens to be called stock
+            supply = Supply.model_validate(supply.model_dump() | {name: case.features[name]})
+    if (day := case.ltb_date) and (day < today or ltb is None or ltb.source not in ("announced", "ended")):
+        ltb = LtbForecast(
+            part_number=supply.part_number,
+            source="ended" if day < today else "announced",
+            ltb_date=day,
+            earliest=day,
+            latest=day,
+            quantiles=(day,),
+            reason="Stated in the case",
+        )
+    return supply, ltb
+
+
+def advise(
+    cases: Sequence[KeptCase], plan_of: Callable[[KeptCase], Plan], history: Precedents, policy: PlanPolicy
+) -> list[Recommendation]:
+    """One answer per case, in order. A decided case gets its decision back."""
+    asked = [case.evidence(policy) for case in cases if case.resolution is None]
+    opinions = iter(history.model.opinions(asked) if history.model else ())
+    return [
+        Recommendation(
+            case_id=case.case_id,
+            part_number=case.part_number,
+            state="decided",
+            resolution=case.resolution,
+            source="decision",
+        )
+        if case.resolution
+        else _recommend(case, plan_of(case), next(opinions, None), history, policy)
+        for case in cases
+    ]
+
+
+def _recommend(
+    case: KeptCase, plan: Plan, opinion: "Opinion | None", history: Precedents, policy: PlanPolicy
+) -> Recommendation:
+    answer = Recommendation(
+        case_id=case.case_id,
+        part_number=case.part_number,
+        state="open",
+        source="planner",
+        ruled_out=dict.fromkeys(case.ruled_out, "the case rules it out") | plan.ruled_out,
+    )
+    if opinion is None or history.model is None:
+        return _from_plan(answer, plan, history.why_not)
+
+    answer.missing = list(opinion.missing)
+    if opinion.blank and (plan.demand_from or not case.features):
+        return _from_plan(answer, plan, "The case states too few of the facts that decided cases have")
+    answer.similar = [
+        SimilarCase(case_id=like.case_id, part_number=like.part_number, resolution=like.resolution, similarity=share)
+        for like, share in ((history.cases[place], round(share, 3)) for place, share in opinion.neighbours)
+        if like.resolution
+    ]
+    answer.unfamiliar = opinion.unfamiliar
+    chances = dict(zip(RESOLUTIONS, opinion.probabilities.tolist(), strict=True))
+    usual = max(chances, key=chances.__getitem__)
+    possible = {name: 0.0 if name in answer.ruled_out else chance for name, chance in chances.items()}
+    if (total := sum(possible.values())) < LEAST_POSSIBLE_CHANCE:
+        answer = _from_plan(answer, plan, f"Like cases ended in {usual}, but {answer.ruled_out[usual]}")
+        answer.uncertain = True
+        return answer
+
+    # Resolutions that the history cannot tell apart go in the planner's order.
+    order = dict.fromkeys([*rank_resolutions(plan), *RESOLUTIONS])
+    best = max(order, key=possible.__getitem__)
+    answer.source, answer.resolution = "history", best
+    answer.probabilities = {name: round(chance / total, 3) for name, chance in possible.items()}
+    answer.probability = answer.probabilities[best]
+    answer.uncertain = chances[best] < policy.uncertain_below
+    if usual in answer.ruled_out:
+        answer.reasons.append(f"Like cases ended in {usual}, but {answer.ruled_out[usual]}.")
+    answer.reasons += _reasons(case, best, opinion, history.model) + _doubts(case, opinion)
+    return answer
+
+
+def _from_plan(answer: Recommendation, plan: Plan, why: str) -> Recommendation:
+    possible = [name for name in rank_resolutions(plan) if name not in answer.ruled_out]
+    answer.resolution = possible[0] if possible else None
+    answer.missing = list(dict.fromkeys(plan.missing + answer.missing))
+    answer.reasons = [f"{why}, so this rests on the plan's feasibility and costs.", plan.reason]
+    costs = {name: plan.costs[name] for name in possible if name in plan.costs}
+    if costs:
+        answer.reasons.append("Costs: " + ", ".join(f"{name} {cost:,.0f}" for name, cost in costs.items()) + ".")
+    if not possible:
+        answer.reasons.append("Every resolution is ruled out.")
+    elif possible[0] != "stock":
+        answer.missing += [f"{name}_cost" for name in possible if name not in ("stock", "last_buy", *costs)]
+        if len(costs) < 2:
+            answer.reasons.append(f"With no costs to compare, {possible[0]} is the least disruptive that is possible.")
+    answer.uncertain = not possible or (possible[0] != "stock" and (len(costs) < 2 or possible[0] not in costs))
+    return answer
+
+
+def _reasons(case: KeptCase, best: Resolution, opinion: "Opinion", model: "Recommender") -> list[str]:
+    pulls = sorted(zip(-opinion.contributions[RESOLUTIONS.index(best)], model.columns, strict=True))
+    named = [name for pull, name in pulls[:MOST_REASONS] if pull < -0.01]
+    if not named:
+        return [f"No feature stands out, and {best} is common among like cases."]
+    return [f"{_fact(case, name)}, which points to {best}." for name in named]
+
+
+def _doubts(case: KeptCase, opinion: "Opinion") -> list[str]:
+    doubts = [f"{_fact(case, name)}, unlike any decided case." for name in opinion.novel[:MOST_REASONS]]
+    if opinion.remote:
+        doubts.append("No decided case is as near to this one as decided cases usually are to one another.")
+    if opinion.blank:
+        doubts.append("The case lacks most of the facts that the model relies on.")
+    return doubts
+
+
+def _fact(case: KeptCase, name: str) -> str:
+    return f"{name} is {quoted(case.features[name]) if name in case.features else 'not given'}"

@@ -1,0 +1,1 @@
+"""Each message's type, declared once, with its envelopes and codecs."""

@@ -1,0 +1,48 @@
+"""Messages as polars frames, whose columns are made from the message's type."""
+
+from collections.abc import Iterable
+from functools import cache
+from typing import Any
+
+import polars as pl
+from pydantic import TypeAdapter
+
+_PLAIN_TYPES: dict[str, pl.DataType] = {
+    "string": pl.String(),
+    "integer": pl.Int64(),
+    "number": pl.Float64(),
+    "boolean": pl.Boolean(),
+    "date": pl.Date(),
+    "date-time": pl.Datetime("ms", "UTC"),
+}
+
+
+def message_frame(message_type: type, messages: Iterable[bytes]) -> pl.DataFrame:
+    """A row for each message's JSON, and a column for each field of the type."""
+    lines = b"\n".join(messages)
+    schema = frame_schema(message_type)
+    return pl.read_ndjson(lines, schema=schema) if lines else schema.to_frame()
+
+
+@cache
+def frame_schema(message_type: type) -> pl.Schema:
+    schema: dict[str, Any] = TypeAdapter(message_type).json_schema(mode="serialization")
+    return pl.Schema(_columns(schema, schema.get("$defs", {})))
+
+
+def _columns(schema: dict[str, Any], definitions: dict[str, Any]) -> dict[str, pl.DataType]:
+    if "properties" in schema:
+        return {name: _column_type(field, definitions) for name, field in schema["properties"].items()}
+    # A mapping whose keys are a fixed set of words has a column for each word.
+    return dict.fromkeys(schema["propertyNames"]["enum"], _column_type(schema["additionalProperties"], definitions))
+
+
+def _column_type(schema: dict[str, Any], definitions: dict[str, Any]) -> pl.DataType:
+    schema = schema.get("anyOf", [schema])[0]  # the other choice is null
+    if "$ref" in schema:
+        schema = definitions[schema["$ref"].rpartition("/")[2]]
+    if schema["type"] == "array":
+        return pl.List(_column_type(schema["items"], definitions))
+    if schema["type"] == "object":
+        return pl.Struct(_columns(schema, definitions))
+    return _PLAIN_TYPES[schema.get("format", schema["type"])]

@@ -1,0 +1,42 @@
+"""The message of the readings topic."""
+
+from typing import Annotated, Any, Literal, NotRequired
+
+from pydantic import ConfigDict, Field, TypeAdapter, with_config
+from typing_extensions import TypedDict
+
+from fadecast import limits
+
+Event = Literal["replaced", "recalibrated", "cleaned", "off"]
+
+Name = Annotated[str, Field(min_length=1, max_length=limits.ID_LENGTH)]
+# A dark sensor reads a little under zero.
+Ratio = Annotated[float, Field(ge=-0.05, le=2)]
+Milliwatts = Annotated[float, Field(ge=-0.5, le=1e9)]
+Hours = Annotated[float, Field(ge=0, le=1e6)]
+Celsius = Annotated[float, Field(ge=-80, le=200)]
+Milliamperes = Annotated[float, Field(ge=0, le=1e6)]
+
+
+@with_config(ConfigDict(allow_inf_nan=False, str_strip_whitespace=True, strict=True))
+class Reading(TypedDict):
+    """One reading of one device. It needs `relative_output`, `radiant_power_mw` or an `event`."""
+
+    device_id: Annotated[Name, Field(description="The device. It is the best key for the record, but any will do")]
+    hours: Annotated[Hours, Field(description="Operating hours, by the device's meter")]
+    relative_output: NotRequired[Annotated[Ratio | None, Field(description="Output as a ratio: 1.0 when new")]]
+    radiant_power_mw: NotRequired[Annotated[Milliwatts | None, Field(description="Output, where no ratio is known")]]
+    temperature_c: NotRequired[Annotated[Celsius | None, Field(description="Absent means as before")]]
+    current_ma: NotRequired[Annotated[Milliamperes | None, Field(description="Drive current. Absent means as before")]]
+    time: NotRequired[
+        Annotated[str | float | None, Field(description="ISO 8601, UTC by default; or s, ms, µs or ns since 1970")]
+    ]
+    part_number: NotRequired[Annotated[Name | None, Field(description="The LED's. It picks the model and threshold")]]
+    site: NotRequired[Annotated[Name | None, Field(description="Where the device is")]]
+    event: NotRequired[Annotated[Event | None, Field(description="What happened just before this reading")]]
+
+
+def reading_limits() -> dict[str, dict[str, Any]]:
+    """The JSON Schema of each field's value, for checks that are faster than validating readings one by one."""
+    fields = TypeAdapter(Reading).json_schema()["properties"]
+    return {name: field.get("anyOf", [field])[0] for name, field in fields.items()}

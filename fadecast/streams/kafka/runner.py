@@ -1,0 +1,139 @@
+"""One processor with its configuration, driven in the same way by the live loop, a recovery and a replay."""
+
+import asyncio
+import logging
+import threading
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import TypeVar
+
+from aiokafka import ConsumerRecord
+from pydantic import AwareDatetime, TypeAdapter
+
+from fadecast.messages.outputs import Outputs, Rejection
+from fadecast.streams.processor import Processor
+from fadecast.streams.state.stored import Step
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+
+REST_SECONDS = 60  # after a job that failed
+TICK_KEY = b"fadecast:tick"
+ZONED_TIME: TypeAdapter[datetime] = TypeAdapter(AwareDatetime)
+
+
+@dataclass(frozen=True)
+class Role:
+    """A kind of processor, and the topics that belong to it."""
+
+    name: str
+    inputs: tuple[str, ...]  # the first one's partitions are what the workers share out
+    state: str
+    journal: str
+    threaded: bool  # its calls may take long, so they leave the event loop
+    build: Callable[[int, int], Processor]  # from the partition and the number of partitions
+
+
+def _light(partition: int, partitions: int) -> Processor:
+    from fadecast.streams.light.processor import LightProcessor
+
+    return LightProcessor(partition, partitions)
+
+
+def _supply(partition: int, partitions: int) -> Processor:
+    from fadecast.streams.supply import SupplyProcessor
+
+    return SupplyProcessor()
+
+
+LIGHT = Role("light", ("readings", "routed"), "state", "journal", threaded=False, build=_light)
+SUPPLY = Role("supply", ("parts", "supply", "demand", "cases"), "supply-state", "supply-journal", True, _supply)
+
+
+class Runner:
+    def __init__(self, role: Role, partition: int, partitions: int) -> None:
+        self.role = role
+        self.processor = role.build(partition, partitions)
+        self.config: dict[str, str] = {}
+        self.job: asyncio.Task[object] | None = None
+        self._resting_until = 0.0
+
+    async def call(self, function: Callable[..., T], *arguments: object) -> T:
+        return await asyncio.to_thread(function, *arguments) if self.role.threaded else function(*arguments)
+
+    async def process(self, kind: str, records: Sequence[ConsumerRecord]) -> Outputs:
+        if self.config.get("clock") != "topic":
+            return await self.call(self.processor.process, kind, records)
+        return await self.call(self._process_with_ticks, kind, records)
+
+    def _process_with_ticks(self, kind: str, records: Sequence[ConsumerRecord]) -> Outputs:
+        outputs, start = Outputs(), 0
+        for index, record in enumerate(records):
+            if record.key == TICK_KEY:
+                outputs.extend(self.processor.process(kind, records[start:index]))
+                outputs.extend(self._tick_from(record))
+                start = index + 1
+        outputs.extend(self.processor.process(kind, records[start:]))
+        return outputs
+
+    def _tick_from(self, record: ConsumerRecord) -> Outputs:
+        try:
+            now = ZONED_TIME.validate_python(record.value)
+        except ValueError:
+            return Outputs(rejections=[Rejection(record, "invalid", "a tick is an ISO 8601 time with a time zone")])
+        return self.processor.tick(now.astimezone(UTC))
+
+    async def configure(self, name: str, value: str) -> Outputs:
+        self.config[name] = value
+        return Outputs() if name == "clock" else await self.call(self.processor.configure, name, value.encode())
+
+    async def start_job(self) -> bool:
+        """Start the processor's slow work, if any is due."""
+        job = await self.call(self.processor.job) if time.monotonic() > self._resting_until else None
+        self.job = asyncio.create_task(in_daemon_thread(job)) if job else None
+        return job is not None
+
+    async def apply(self, step: Step) -> Outputs:
+        """Let a step's event happen."""
+        match step.event:
+            case "tick":
+                return await self.call(self.processor.tick, datetime.fromisoformat(step.value))
+            case "configure":
+                return await self.configure(step.name, step.value)
+            case "job":  # one may be left from a worker that died before it finished
+                outputs = await self._finish_job()
+                await self.start_job()
+                return outputs
+            case "finish":
+                return await self._finish_job()
+        return Outputs()
+
+    async def _finish_job(self) -> Outputs:
+        job, self.job = self.job, None
+        if job is None:
+            return Outputs()
+        try:
+            result = await job
+        except Exception:
+            log.exception("a retrain failed, so the models in use stay as they are")
+            self._resting_until = time.monotonic() + REST_SECONDS
+            return Outputs()
+        return await self.call(self.processor.finish, result)
+
+
+async def in_daemon_thread(function: Callable[[], T]) -> T:
+    """Like `asyncio.to_thread`, except that the process can exit without waiting for it."""
+    future: Future[T] = Future()
+
+    def run() -> None:
+        if future.set_running_or_notify_cancel():
+            try:
+                future.set_result(function())
+            except Exception as error:
+                future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return await asyncio.wrap_future(future)

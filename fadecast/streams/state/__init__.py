@@ -1,0 +1,1 @@
+"""What a worker stores in Kafka, and the migrations from each earlier format."""
