@@ -10,10 +10,10 @@ if TYPE_CHECKING:
     from fadecast.api.light import forecast_light as forecast_light
     from fadecast.api.light_evaluate import evaluate_light as evaluate_light
     from fadecast.api.light_evaluate import project_tm21 as project_tm21
-    from fadecast.api.light_train import load_model as load_model
     from fadecast.api.light_train import train_light as train_light
     from fadecast.api.ltb import evaluate_ltb as evaluate_ltb
     from fadecast.api.ltb import forecast_ltb as forecast_ltb
+    from fadecast.api.model_files import load_model as load_model
     from fadecast.api.plan import plan_purchases as plan_purchases
     from fadecast.api.resolution import evaluate_resolutions as evaluate_resolutions
     from fadecast.api.resolution import recommend_resolutions as recommend_resolutions
@@ -30,7 +30,7 @@ else:
         "forecast_light": "api.light",
         "evaluate_light": "api.light_evaluate",
         "project_tm21": "api.light_evaluate",
-        "load_model": "api.light_train",
+        "load_model": "api.model_files",
         "train_light": "api.light_train",
         "evaluate_ltb": "api.ltb",
         "forecast_ltb": "api.ltb",

@@ -18,6 +18,10 @@ class BrokerError(FadecastError):
     """Kafka cannot be reached, refuses us, or is set up in a way that would lose data."""
 
 
+class StateError(FadecastError):
+    """What a worker stored cannot be loaded. Trying again would not help."""
+
+
 def explain(error: "ValidationError") -> str:
     """One line that names each field at fault. It never quotes a value, which may be a secret."""
     faults = []

@@ -31,6 +31,11 @@ def wait_for(condition: Callable[[], object], what: str, seconds: float = 120, e
     return result
 
 
+def is_position(record: Message) -> bool:
+    """Whether a state record holds a partition's position, in any format."""
+    return record.key().partition(b"/")[2] == stored.POSITION.encode() and record.value() is not None
+
+
 class WorkerProcess:
     def __init__(self, command: list[str], environment: dict[str, str], log: Path) -> None:
         self.port = free_port()
@@ -165,9 +170,7 @@ class Deployment:
         return jobs[-1:] != ["job"] and self._positions() == before
 
     def _positions(self) -> dict[tuple[str, int], int]:
-        records = [
-            record for role in (LIGHT, SUPPLY) for record in self.records(role.state) if record.key() == stored.POSITION
-        ]
+        records = [record for role in (LIGHT, SUPPLY) for record in self.records(role.state) if is_position(record)]
         return {
             (kind, record.partition()): offset
             for record in records

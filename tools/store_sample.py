@@ -12,7 +12,7 @@ import tempfile
 from pathlib import Path
 
 from fadecast.streams.kafka.runner import LIGHT, SUPPLY, TICK_KEY
-from fadecast.streams.state import stored
+from fadecast.streams.state.migrations import current_format
 from fadecast.tables import read_table
 from tools.broker import ROOT, Broker
 from tools.deployment import Deployment, wait_for
@@ -22,7 +22,7 @@ HELD_BACK = 100
 
 
 def main() -> None:
-    target = ROOT / "tests" / "stored" / f"{stored.VERSION.decode()}.json.xz"
+    target = ROOT / "tests" / "stored" / f"v{current_format()}.json.xz"
     if target.exists():
         sys.exit(f"{target} exists, and a released sample is never rewritten")
     examples = ROOT / "examples"

@@ -7,17 +7,21 @@ from typing import NamedTuple
 
 import polars as pl
 
-from fadecast.api.light_readings import Progress, batches, in_engine_units, within_limits
-from fadecast.api.light_run import Fleet, History
-from fadecast.domain.devices.checking import check
+from fadecast.api.light_readings import Progress, chunks
+from fadecast.api.light_run import FileRun
+from fadecast.api.model_files import load_model
 from fadecast.domain.devices.demand import WearLedger
 from fadecast.domain.devices.engine import Engine
+from fadecast.domain.devices.model_set import DEFAULT, ModelSet
 from fadecast.domain.devices.policy import LightPolicy
 from fadecast.errors import InputError
 from fadecast.messages.outputs import Outputs
+from fadecast.messages.reading_checks import KELVIN
+from fadecast.messages.readings import ReadingFormat
 from fadecast.models.light.model import LightModel
 from fadecast.spelling.dates import parse_date
 from fadecast.tables import ReadOptions, Source, Table, read_table
+from fadecast.tables.readings import fault_in, read_readings, within_limits
 
 log = logging.getLogger(__name__)
 
@@ -26,7 +30,7 @@ ModelSource = LightModel | str | Path | None
 
 class Findings(NamedTuple):
     result: pl.DataFrame
-    fleet: Fleet
+    run: FileRun
     latest: pl.DataFrame  # of the devices asked about
 
 
@@ -60,7 +64,7 @@ def examine(
     policy: LightPolicy | None,
     options: ReadOptions | None,
     progress: Progress | None,
-    keep_history: bool = False,
+    keep_readings: bool = False,
 ) -> Findings:
     """`forecast_light`, with what a report needs besides."""
     engine = _engine(model, policy)
@@ -69,39 +73,27 @@ def examine(
         raise InputError(f"{due_by!r} is not a date")
     if day and engine.policy.method == "asm":
         raise InputError("the published method gives no remaining life, so it cannot say which devices are due")
-    table = read_table(readings, "readings", options)
+    table = read_readings(readings, engine.policy, options)
     if day and not table.frame["time"].count():
         raise InputError(f"{table.name} has no times, and dates need them. Go by remaining_hours_p10, or add a time")
     points = None if at is None else _checked(read_table(at, "points", options), engine.policy)
-    if engine.models[0].generic:
+    if engine.models.model_for(DEFAULT).generic:
         log.info("The built-in model is generic. `fadecast light train` makes one for your LEDs")
 
-    fleet = Fleet(table, engine, progress, keep_history)
-    latest = fleet.latest().sort("remaining_hours_p50", "device_id", nulls_last=True)
+    run = FileRun(table, engine, progress, keep_readings)
+    latest = run.latest().sort("remaining_hours_p50", "device_id", nulls_last=True)
     if site is not None:
         latest = _at_site(latest, site)
     if day:
         latest = _due(latest, day)
     if points is None:
-        return Findings(latest, fleet, latest)
+        return Findings(latest, run, latest)
     if site is not None or day:
         points = points.join(latest, on="device_id", how="semi", maintain_order="left")
-    answers = fleet.at(points)
+    answers = run.at(points)
     for reason, count in answers["withheld"].drop_nulls().value_counts(sort=True).iter_rows():
         log.warning("%s of the rows asked about have no forecast: %s", f"{count:,}", reason)
-    return Findings(answers, fleet, latest)
-
-
-def measurements(source: Source, options: ReadOptions | None = None, policy: LightPolicy | None = None) -> pl.DataFrame:
-    """A history as the engine reads it, before averaging: one row for each reading that counts.
-
-    `hours` is the age in the device's `life`, and `step` marks a change of level that is not wear.
-    """
-    engine = Engine(policy)
-    history = History(engine)
-    for batch in batches(read_table(source, "readings", options), engine, Outputs()):
-        history.add(batch)
-    return history.frame().drop("meter_hours")
+    return Findings(answers, run, latest)
 
 
 def demand(
@@ -115,26 +107,26 @@ def demand(
 ) -> list[bytes]:
     """The `Demand` messages that the daemon would publish on that day, one for each part number."""
     engine = _engine(model, policy)
-    for _ in batches(read_table(readings, "readings", options), engine, Outputs(), progress):
-        pass
+    outputs = Outputs()
+    for chunk in chunks(read_readings(readings, engine.policy, options), engine, outputs, progress):
+        list(engine.place(chunk, outputs))
     return [value for _, _, value in WearLedger(engine).summaries(as_of)]
 
 
 def _engine(model: ModelSource, policy: LightPolicy | None) -> Engine:
-    if isinstance(model, str | Path):
-        from fadecast.api.light_train import load_model
-
-        model = load_model(Path(model))
-    return Engine(policy, model)
+    chosen = load_model(model) if isinstance(model, str | Path) else model
+    return Engine(policy, ModelSet().with_sent(DEFAULT, chosen))
 
 
 def _checked(points: Table, policy: LightPolicy) -> pl.DataFrame:
-    frame = in_engine_units(points.frame.select("device_id", "hours", "temperature_c", "current_ma", "_row"), policy)
+    """People type these rows, so they may be in Celsius even where the readings come in kelvin."""
+    frame, temperature = points.frame, pl.col("temperature_c")
+    if policy.temperature_unit == KELVIN.other:
+        in_kelvin = temperature > KELVIN.seems_other[0]
+        frame = frame.with_columns(pl.when(in_kelvin).then(KELVIN.convert(temperature)).otherwise(temperature))
     for row in frame.filter(~within_limits(frame)).iter_rows(named=True):
-        try:
-            check(row | {"event": "off"})  # which stands in for the output that a reading would have
-        except InputError as error:
-            raise InputError(f"{points.name}, row {row['_row']}: {error}") from None
+        fault = fault_in(row | {"event": "off"}, ReadingFormat())  # the event stands in for a reading's output
+        raise InputError(f"{points.name}, row {row['_row']}: {fault}")
     return frame
 
 

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from fadecast.api.light_train import Progress, counter, load_model, read_history
+from fadecast.api.light_train import Progress, counter, read_history
+from fadecast.api.model_files import load_model
 from fadecast.domain.devices.policy import LightPolicy
 from fadecast.domain.devices.records import RING_SIZE
 from fadecast.errors import InputError

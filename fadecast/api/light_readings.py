@@ -1,22 +1,21 @@
-"""Check a table of readings, and feed it to the engine."""
+"""Feed a table of readings to the daemon's engine."""
 
 import logging
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 import polars as pl
 
-from fadecast.domain.devices.checking import LAST_MS, check, conversions
-from fadecast.domain.devices.engine import CHUNK, Batch, Engine
+from fadecast.domain.devices.engine import CHUNK, Engine
 from fadecast.domain.devices.policy import LightPolicy
-from fadecast.domain.devices.records import EVENTS, READING, Array
+from fadecast.domain.devices.records import EVENTS, PART_NUMBER, READING, Array
 from fadecast.domain.devices.table import DeviceTable
 from fadecast.errors import InputError
 from fadecast.messages.outputs import Outputs
-from fadecast.messages.readings import reading_limits
-from fadecast.tables import Table
-from fadecast.tables.ordering import in_order
+from fadecast.messages.reading_checks import LAST_MS
+from fadecast.messages.readings import LABELS, NUMBERS
+from fadecast.tables import ReadOptions, Source, Table
+from fadecast.tables.readings import read_readings, valid_readings
 
 log = logging.getLogger(__name__)
 
@@ -28,13 +27,14 @@ _UNUSED = {
 }
 
 
-def batches(table: Table, engine: Engine, outputs: Outputs, progress: Progress | None = None) -> Iterator[Batch]:
-    """Check a table's readings and place them in their devices' histories. Rows that cannot be used are logged."""
-    readings = _as_records(_usable(table, engine.policy), engine.table)
+def chunks(table: Table, engine: Engine, outputs: Outputs, progress: Progress | None = None) -> Iterator[Array]:
+    """A table's valid readings, to give to an engine that has no devices yet, with these `outputs`.
+
+    After the last chunk, the readings that the engine did not use are logged.
+    """
+    readings = _as_records(valid_readings(table, engine.policy), engine.table)
     for first in range(0, len(readings), CHUNK):
-        batch = engine.place(readings[first : first + CHUNK], outputs)
-        if len(batch.rows):
-            yield batch
+        yield readings[first : first + CHUNK]
         if progress:
             progress(min(first + CHUNK, len(readings)), len(readings))
     for outcome, meaning in _UNUSED.items():
@@ -44,74 +44,70 @@ def batches(table: Table, engine: Engine, outputs: Outputs, progress: Progress |
         raise InputError(f"{table.name} has no reading of a device that is switched on")
 
 
-def in_engine_units(frame: pl.DataFrame, policy: LightPolicy) -> pl.DataFrame:
-    """Convert as the settings say. A column that fits as it is was converted by the reader, for its header's unit."""
-    limits = reading_limits()
-    return frame.with_columns(
-        pl.when(pl.col(name).median() > limits[name]["maximum"]).then(convert(pl.col(name))).otherwise(name)
-        for name, convert in conversions(policy).items()
-        if name in frame
-    )
+def measurements(source: Source, options: ReadOptions | None = None, policy: LightPolicy | None = None) -> pl.DataFrame:
+    """A history as the engine reads it, before averaging: one row for each reading that counts.
+
+    `hours` is the age in the device's `life`, and `step` marks a change of level that is not wear.
+    """
+    engine, outputs = Engine(policy), Outputs()
+    counted = CountedReadings(engine.table)
+    for chunk in chunks(read_readings(source, engine.policy, options), engine, outputs):
+        for batch in engine.place(chunk, outputs):
+            counted.add(batch.rows)
+    return counted.frame().drop("meter_hours")
 
 
-def within_limits(frame: pl.DataFrame) -> pl.Series:
-    """Which rows keep to the limits of `Reading`, in those of its fields that the frame has."""
-    checks = []
-    for name, limits in reading_limits().items():
-        column = pl.col(name)
-        if name in frame and "maximum" in limits:
-            checks.append(column.is_between(limits["minimum"], limits["maximum"]))
-        elif name in frame and "maxLength" in limits:
-            checks.append(column.str.len_chars() <= limits["maxLength"])
-        elif name in frame and "enum" in limits:
-            checks.append(column.is_in(limits["enum"]))
-    return frame.select(pl.all_horizontal(check.fill_null(True) for check in checks)).to_series()
+class CountedReadings:
+    """The readings that counted, as the engine understood them."""
 
+    FIELDS = ("slot", "life", "hours", "age", "own_age", "own_output", "own_temperature", "own_current", "stepped")
 
-def _usable(table: Table, policy: LightPolicy) -> pl.DataFrame:
-    """The valid rows, in order and in the engine's units."""
-    frame = in_engine_units(in_order(table.frame), policy)
-    valid, refused = within_limits(frame), defaultdict(list)
-    hopeless = 2 * valid.sum() < len(frame)
-    for row in frame.filter(~valid).drop("time").head(1 if hopeless else len(frame)).iter_rows(named=True):
-        try:
-            check(row)
-        except InputError as error:
-            if hopeless:
-                raise InputError(f"{table.name}: most readings cannot be used. Row {row['_row']}: {error}") from None
-            refused[str(error)].append(row["_row"])
-    for reason, rows in refused.items():
-        more = f" (and {len(rows) - 1:,} more like it)" if len(rows) > 1 else ""
-        log.warning("%s, row %s left out: %s%s", table.name, rows[0], reason, more)
-    return frame.filter(valid)
+    def __init__(self, table: DeviceTable) -> None:
+        self._table = table
+        self._pieces: list[Array] = []
+
+    def add(self, rows: Array) -> None:
+        self._pieces.append(np.array([*(rows[name] for name in self.FIELDS), rows["labels"][:, PART_NUMBER]]))
+
+    def frame(self) -> pl.DataFrame:
+        """`hours` counts from the start of each life, and `meter_hours` is as it was read."""
+        columns = zip((*self.FIELDS, "part"), np.concatenate(self._pieces, axis=1), strict=True)
+        rows = pl.DataFrame(dict(columns), nan_to_null=True)
+        rows = rows.filter(pl.col("own_age") <= pl.col("age").last().over("slot", "life"))  # but hours found wrong
+        rows = rows.sort("slot", "life", "own_age", maintain_order=True)
+        return rows.select(
+            device_id=pl.Series(self._table.ids, dtype=pl.String).gather(rows["slot"].cast(pl.Int64)),
+            life=pl.col("life").cast(pl.Int64),
+            hours="own_age",
+            relative_output="own_output",
+            temperature_c="own_temperature",
+            current_ma="own_current",
+            part_number=pl.Series(self._table.labels, dtype=pl.String).gather(rows["part"].cast(pl.Int64)),
+            step=pl.col("stepped") > 0,
+            meter_hours=pl.col("own_age") + (pl.col("hours") - pl.col("age")),
+        )
 
 
 def _as_records(frame: pl.DataFrame, devices: DeviceTable) -> Array:
-    """READING records, for a table that has no devices yet."""
+    """READING records. The frame's devices and labels are added to the table."""
     for device_id in frame["device_id"].unique(maintain_order=True).to_list():
         devices.slot(device_id)
-    for label in pl.concat([frame["part_number"], frame["site"]]).drop_nulls().unique(maintain_order=True).to_list():
+    for label in pl.concat(frame[name] for name in LABELS).drop_nulls().unique(maintain_order=True).to_list():
         devices.label(label)
 
-    def number(name: str, names: Iterable[str | None]) -> pl.Expr:
-        """A column's places among the names. A first name of None is the place of null."""
-        known = [each for each in names if each is not None]
-        return (pl.col(name).cast(pl.Enum(known)).to_physical().cast(pl.Int32) + (name != "device_id")).fill_null(0)
-
-    time = pl.col("time").dt.round("1ms").dt.epoch("ms")
-    columns = frame.select(
-        hours="hours",
-        ratio="relative_output",
-        milliwatts="radiant_power_mw",
-        temperature="temperature_c",
-        current="current_ma",
-        time=pl.when(time.is_between(0, LAST_MS, closed="none")).then(time.cast(pl.Float64)),
-        slot=number("device_id", devices.ids),
-        part=number("part_number", devices.labels),
-        site=number("site", devices.labels),
-        event=number("event", EVENTS),
-    )
     records = np.zeros(len(frame), READING)
-    for column in columns:
-        records[column.name] = column.to_numpy()
+    for name in NUMBERS:
+        records[name] = frame[name].to_numpy()
+    time = frame["time"].dt.round("1ms").dt.epoch("ms")
+    records["time"] = time.set(~time.is_between(0, LAST_MS, closed="none").fill_null(False), None).to_numpy()
+    records["slot"] = _places(frame["device_id"], devices.ids) - 1
+    for index, name in enumerate(LABELS):
+        records["labels"][:, index] = _places(frame[name], devices.labels)
+    records["event"] = _places(frame["event"], EVENTS)
     return records
+
+
+def _places(column: pl.Series, names: Iterable[str | None]) -> Array:
+    """Each cell's place among the names that are not None, from 1. An empty cell is 0."""
+    known = pl.Enum([name for name in names if name is not None])
+    return (column.cast(known).to_physical().cast(pl.Int32) + 1).fill_null(0).to_numpy()

@@ -1,4 +1,4 @@
-"""Train a light model on a history of readings, and read and write model files."""
+"""Train a light model on a history of readings, and write its file."""
 
 import logging
 from collections.abc import Callable
@@ -8,18 +8,16 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
+from fadecast.api.light_readings import Progress, measurements
 from fadecast.domain.devices.policy import LightPolicy
 from fadecast.errors import InputError
-from fadecast.limits import MESSAGE_BYTES
-from fadecast.models.light.model import LightModel, builtin_model
+from fadecast.models.light.model import LightModel
 from fadecast.tables import ReadOptions, Source
 
 if TYPE_CHECKING:
     from fadecast.models.light.history import History
 
 log = logging.getLogger(__name__)
-
-Progress = Callable[[int, int], None]
 
 
 def train_light(
@@ -54,24 +52,10 @@ def train_light(
     return model
 
 
-def load_model(path: str | Path | None) -> LightModel:
-    """The model in a file, or the built-in generic model if there is no path."""
-    if path is None:
-        return builtin_model()
-    try:
-        with Path(path).open("rb") as file:
-            return LightModel.from_json(file.read(MESSAGE_BYTES + 1))
-    except OSError as error:
-        raise InputError(f"cannot read the model {path}: {error.strerror}") from None
-    except InputError as error:
-        raise InputError(f"{path} is {error}") from None
-
-
 def read_history(
     source: Source, part_number: str | None, policy: LightPolicy | None, options: ReadOptions | None
 ) -> tuple["History", pl.DataFrame]:
     """The readings as the daemon would take them, and the `device_id` and `part_number` of each unit among them."""
-    from fadecast.api.light import measurements
     from fadecast.models.light.history import History
 
     frame = measurements(source, options, policy).sort("device_id", "life", maintain_order=True)

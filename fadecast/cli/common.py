@@ -15,7 +15,6 @@ import typer
 
 from fadecast.cli.output import print_table, printable
 from fadecast.errors import InputError
-from fadecast.tables.kinds import KINDS
 from fadecast.tables.options import ReadOptions
 
 __all__ = ["Config", "Format", "ReadOptions", "Report", "date_option", "note", "print_table", "progress", "reads_files"]
@@ -81,6 +80,8 @@ def reads_files(command: Callable[..., None]) -> Callable[..., None]:
 
 def _read_options(given: dict[str, list[str]], all_problems: bool) -> ReadOptions:
     """A value is for every file, unless it starts with a kind: `bom.` for a column, and `bom=` for the rest."""
+    from fadecast.tables.kinds import KINDS
+
     by_kind: dict[str, dict[str, Any]] = {}
     for name, values in given.items():
         flag = "--" + name.replace("_", "-")

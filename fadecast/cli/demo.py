@@ -15,6 +15,7 @@ from fadecast.cli.records import print_records, summarise
 from fadecast.daemon.app import free_port
 from fadecast.daemon.embedded import Embedded, open_embedded
 from fadecast.domain.supply.sample import sample_messages
+from fadecast.messages.reading_checks import OTHER_UNITS
 from fadecast.models.light.simulator import simulate_fleet
 from fadecast.settings import Settings
 from fadecast.tables import read_table
@@ -27,7 +28,8 @@ SECONDS_PER_WEEK = 0.4
 
 def simulated_readings() -> Table:
     fleet = simulate_fleet(DEVICES, WEEKS, start=(date.today() - timedelta(weeks=WEEKS)).isoformat())
-    return read_table(pl.DataFrame(fleet.readings), "readings")
+    readings = pl.DataFrame(fleet.readings).with_columns(**{unit.setting: pl.lit(unit.usual) for unit in OTHER_UNITS})
+    return read_table(readings, "readings")
 
 
 async def show_once(settings: Settings, readings: Table | None, format: str) -> None:

@@ -45,15 +45,15 @@ def forecast(
 
     settings = load_settings(config, light={"threshold": threshold, "method": method, "mode": mode})
     with progress("Forecasting") as advance:
-        result, fleet, latest = examine(
+        result, run, latest = examine(
             readings, model or settings.model, at, due_by, site, settings.light, options, advance, report is not None
         )
     if report:
         from fadecast.view.report import write_report
 
-        history = fleet.history.frame().join(latest, on=["device_id", "life"], how="semi")
+        history = run.readings.frame().join(latest, on=["device_id", "life"], how="semi")
         history = history.select("device_id", "relative_output", hours="meter_hours")
-        alerts = fleet.alerts().join(latest, on="device_id", how="semi", maintain_order="left")
+        alerts = run.alerts().join(latest, on="device_id", how="semi", maintain_order="left")
         write_report(report, readings=history, forecasts=latest, alerts=alerts)
     shown = result.columns if at else _SHOWN_DUE if due_by else _SHOWN
     print_table(result, format, columns=[name for name in shown if result[name].count() or result.is_empty()])

@@ -88,7 +88,7 @@ def evaluate(
     import polars as pl
 
     from fadecast.api.light_evaluate import evaluate_light
-    from fadecast.api.light_train import load_model
+    from fadecast.api.model_files import load_model
     from fadecast.settings import load_settings
 
     if model and generic:

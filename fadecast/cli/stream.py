@@ -44,10 +44,10 @@ def demo(
     from fadecast.cli.demo import show_live, show_once
     from fadecast.daemon.process import run_until_signalled, start_logs
     from fadecast.settings import load_settings
-    from fadecast.tables import read_table
+    from fadecast.tables.readings import read_readings
 
     settings = load_settings(config, model=model, http_port=http_port, light={"method": method})
-    table = read_table(readings, "readings", options) if readings else None
+    table = read_readings(readings, settings.light, options) if readings else None
     start_logs(settings)
     run_until_signalled(show_once(settings, table, format) if once else show_live(settings, table, view_port, browser))
 
@@ -97,13 +97,14 @@ def send(
     """Put a table's rows, or a light model, on a topic."""
     import asyncio
 
-    from fadecast.api.light_train import load_model
+    from fadecast.api.model_files import load_model
     from fadecast.daemon.process import start_logs
     from fadecast.settings import load_settings
     from fadecast.streams.kafka.models import model_message
     from fadecast.streams.kafka.topics import ensure_topics
     from fadecast.streams.kafka.writer import send_messages
     from fadecast.tables import read_table
+    from fadecast.tables.readings import read_readings
 
     settings = load_settings(config, broker=broker, prefix=prefix, partitions=partitions)
     if kind == "models":
@@ -111,12 +112,12 @@ def send(
     elif part_number:
         raise InputError("--part-number goes with `send models`; a table names its parts in a column")
     else:
-        table = read_table(file, kind, options)
+        table = read_readings(file, settings.light, options) if kind == "readings" else read_table(file, kind, options)
         messages, total = table.messages(), table.frame.height
     start_logs(settings)
-    layout = asyncio.run(ensure_topics(settings))
+    topics = asyncio.run(ensure_topics(settings))
     with progress(f"Sending {kind}") as advance:
-        sent = asyncio.run(send_messages(settings, layout, kind, messages, lambda done: advance(done, total)))
+        sent = asyncio.run(send_messages(settings, topics, kind, messages, lambda done: advance(done, total)))
     note(f"Sent {sent:,} to {settings.topic(kind)}.")
 
 
@@ -164,7 +165,7 @@ def replay(
 
     import polars as pl
 
-    from fadecast.api.light_train import load_model
+    from fadecast.api.model_files import load_model
     from fadecast.daemon.process import start_logs
     from fadecast.settings import load_settings
     from fadecast.streams.kafka.replay import Replay

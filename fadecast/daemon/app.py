@@ -53,12 +53,12 @@ class App(faust.App):
 
 
 class Daemon(mode.Service):
-    def __init__(self, settings: Settings, layout: Topics) -> None:
+    def __init__(self, settings: Settings, topics: Topics) -> None:
         super().__init__()
         self.settings = settings
         self.metrics = Metrics(gauges=lambda: self.worker.gauges())
         self.worker: Worker = Worker(
-            settings, layout, settings.policies(), self.metrics.count, self.metrics.observe_latency
+            settings, topics, settings.policies(), self.metrics.count, self.metrics.observe_latency
         )
         self._working = False
 
@@ -122,12 +122,12 @@ def free_port(host: str, port: int, *, insist: bool) -> int:
 
 
 @contextlib.asynccontextmanager
-async def open_daemon(settings: Settings, layout: Topics) -> AsyncIterator[Daemon]:
+async def open_daemon(settings: Settings, topics: Topics) -> AsyncIterator[Daemon]:
     """A running daemon, which stops cleanly when the block ends. Await its `running` to learn of a failure."""
     host = settings.http_host
     port = free_port(host, settings.http_port, insist="http_port" in settings.model_fields_set)
     app = App("fadecast", web_bind=host, web_port=port, web_in_thread=False, loop=asyncio.get_running_loop())
-    daemon = Daemon(settings, layout)
+    daemon = Daemon(settings, topics)
     app.service(daemon)
 
     @app.page("/metrics")

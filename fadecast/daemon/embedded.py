@@ -70,15 +70,15 @@ async def open_embedded(settings: Settings) -> AsyncIterator[Embedded]:
         update=dict(own) | {"broker": f"{broker.host}:{broker.port}", "alertmanager_url": None}
     )
     wide = len(made["readings"].topics[own.topic("readings")].partitions)
-    layout = Topics({kind: wide if topic.wide else 1 for kind, topic in TOPICS.items()}, durable=False)
-    watched = [TopicPartition(own.topic(kind), n) for kind in WATCHED for n in range(layout.partitions[kind])]
-    await publish_model(settings, layout)
+    topics = Topics({kind: wide if topic.wide else 1 for kind, topic in TOPICS.items()}, durable=False)
+    watched = [TopicPartition(own.topic(kind), n) for kind in WATCHED for n in range(topics.partitions[kind])]
+    await publish_model(settings, topics)
     async with (
-        open_daemon(settings, layout) as daemon,
+        open_daemon(settings, topics) as daemon,
         open_producer(settings) as producer,
         open_consumer(settings) as consumer,
     ):
         consumer.assign(watched)
         for where in watched:
             consumer.seek(where, 0)
-        yield Embedded(daemon, Writer(producer, settings, layout), consumer)
+        yield Embedded(daemon, Writer(producer, settings, topics), consumer)

@@ -1,40 +1,116 @@
-"""The one message that every alert uses. An episode is published twice under one id: raised, then cleared."""
+"""Every kind of alert, and the one message that they use. An episode is published twice under one id: raised, then
+cleared.
 
+A kind is declared here alone. Its rule is in the domain: `devices/alerts.py`, `catalog/alerts.py` and so on.
+"""
+
+from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
 from fadecast.messages.outputs import Outputs
 
-AlertKind = Literal[
-    "pc_p_collapse",
-    "threshold_near",
-    "threshold_crossed",
-    "sudden_drop",
-    "device_silent",
-    "ltb_announced",
-    "ltb_within_lead_time",
-    "ltb_moved_earlier",
-    "shortfall",
-]
+Severity = Literal["info", "warning", "critical"]
+
+HEALTHS = ("healthy", "untrusted", "near_threshold", "below_threshold", "silent")
+"""A device has the last of these that any of its open alerts gives it."""
+
+
+@dataclass(frozen=True)
+class AlertKind:
+    name: str
+    severity: Severity
+
+    def publish(self, outputs: Outputs, episode: int, *, raised: bool, message: str, **subject: Any) -> None:
+        """`subject` has the message's other fields, with the `device_id` or `part_number` that it is about."""
+        key = subject.get("device_id") or subject.get("part_number") or ""
+        alert = Alert(
+            id=f"{self.name}:{key}:{episode}",
+            kind=self.name,
+            state="raised" if raised else "cleared",
+            severity=self.severity,
+            message=message,
+            **subject,
+        )
+        outputs.messages["alerts"].append((key.encode(), alert.model_dump_json(exclude_none=True).encode()))
+        outputs.counts[f"alerts_{alert.state}", self.name] += 1
+
+
+@dataclass(frozen=True)
+class DeviceAlertKind(AlertKind):
+    """Its texts are filled in from the forecast's ROW, with the threshold as `percent`."""
+
+    health: str
+    raised_text: str
+    recovered_text: str
+    overtaken_text: str = ""  # it is cleared, though the device has not recovered
+    new_life_text: str = "A new life has begun"
+
+
+# A device stores its alerts by their place here, so add a new one at the end.
+DEVICE_ALERTS = (
+    PC_P_COLLAPSE := DeviceAlertKind(
+        "pc_p_collapse",
+        "info",
+        health="untrusted",
+        raised_text="The ASM fits only the last {alert_pc_p:,.0f} h: the device has left its trend",
+        recovered_text="The ASM fits the last {alert_pc_p:,.0f} h again",
+    ),
+    THRESHOLD_NEAR := DeviceAlertKind(
+        "threshold_near",
+        "warning",
+        health="near_threshold",
+        raised_text="Output is {measured:.1%}, and is forecast to reach {percent:g}% "
+        "in {remaining[1]:,.0f} operating hours",
+        recovered_text="The threshold of {percent:g}% is no longer near",
+        overtaken_text="The threshold has now been crossed",
+    ),
+    THRESHOLD_CROSSED := DeviceAlertKind(
+        "threshold_crossed",
+        "critical",
+        health="below_threshold",
+        raised_text="Output is {measured:.2%}, under the threshold of {percent:g}%",
+        recovered_text="Output is {measured:.1%}, above the threshold of {percent:g}% again",
+    ),
+    SUDDEN_DROP := DeviceAlertKind(
+        "sudden_drop",
+        "critical",
+        health="untrusted",
+        raised_text="Output fell to {measured:.1%}, where {expected_low:.1%} to {expected_high:.1%} was expected",
+        recovered_text="Output is back at {measured:.1%}",
+        overtaken_text="Output has settled at {measured:.1%}",
+    ),
+    DEVICE_SILENT := DeviceAlertKind(
+        "device_silent",
+        "warning",
+        health="silent",
+        raised_text="No reading for {silent_hours:,.0f} h",
+        recovered_text="The device is reporting again",
+        new_life_text="The device is reporting again",
+    ),
+)
+CATALOG_ALERTS = (
+    LTB_ANNOUNCED := AlertKind("ltb_announced", "warning"),
+    LTB_WITHIN_LEAD_TIME := AlertKind("ltb_within_lead_time", "critical"),
+    LTB_MOVED_EARLIER := AlertKind("ltb_moved_earlier", "warning"),
+)
+SHORTFALL = AlertKind("shortfall", "critical")
+
+KindName: Any = Literal[tuple(kind.name for kind in (*DEVICE_ALERTS, *CATALOG_ALERTS, SHORTFALL))]
 
 
 class Alert(BaseModel):
     """The start or the end of an episode that needs attention. The record's key is the device or the part."""
 
     id: str = Field(description="`<kind>:<device or part>:<episode number>`, the same when raised and when cleared")
-    kind: AlertKind
+    kind: KindName
     state: Literal["raised", "cleared"]
-    severity: Literal["info", "warning", "critical"]
+    severity: Severity
     message: str
     device_id: str | None = None
     part_number: str | None = None
     site: str | None = None
     hours: float | None = Field(None, description="The device's operating hours")
     time: datetime | None = Field(None, description="The reading's time, or the clock's")
-
-    def publish(self, outputs: Outputs) -> None:
-        key = self.device_id or self.part_number or ""
-        outputs.messages["alerts"].append((key.encode(), self.model_dump_json(exclude_none=True).encode()))
-        outputs.counts[f"alerts_{self.state}", self.kind] += 1

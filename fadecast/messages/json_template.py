@@ -12,9 +12,11 @@ from typing import Any
 
 import numpy as np
 
-from fadecast.domain.devices.records import DAY_MS, Array
 from fadecast.models.light.wear import inlined, leaf
 
+Array = Any  # compiled code has no types of its own to annotate with
+
+DAY_MS = 86_400_000
 # How a step writes its column. A step from OPTIONAL on writes nothing at all, prefix included, for NaN or empty text.
 NUMBER, LITERAL, ID, LABEL, WORD, DATE, TIME = range(7)
 OPTIONAL = LABEL
@@ -27,6 +29,7 @@ _UP_TO_ZEROS = ((_DIGITS > 0) * np.arange(1, 5)).max(axis=1).astype(np.int8)  # 
 _NULL = int.from_bytes(b"null", "little")
 _POINT, _MINUS, _QUOTE, _COLON, _T, _Z, _NEWLINE = b'.-":TZ\n'
 _LARGEST = 1e12 - 1
+_LAST_MS = 2.5e14  # in the year 9892
 
 
 def overlapping(buffer: Any) -> Array:
@@ -92,7 +95,7 @@ def fill(
             elif kind == WORD:
                 word = step.detail + int(value)
                 at = _copy(words, word_bounds[word], word_bounds[word + 1], out, at)
-            elif kind != LITERAL and 0 <= value < 2.5e14:
+            elif kind != LITERAL and 0 <= value < _LAST_MS:
                 at = _moment(int(value), kind == TIME, out, at)
             if kind >= OPTIONAL and at == begun:
                 at = before
@@ -141,7 +144,7 @@ def _number(value: float, decimals: int, out: Array, at: int) -> int:
 @leaf
 def _moment(milliseconds: int, with_time: bool, out: Array, at: int) -> int:
     """An ISO 8601 date or time, in quotes. Years are counted from March, so that a leap day ends its year."""
-    days, clock = divmod(milliseconds, int(DAY_MS))
+    days, clock = divmod(milliseconds, DAY_MS)
     century, day = divmod(4 * (days + 719_468) + 3, 146_097)
     year, day = divmod(day | 3, 1461)
     month, day = divmod(5 * (day // 4) + 2, 153)

@@ -1,13 +1,20 @@
-"""The message of the readings topic."""
+"""The message of the readings topic, and the settings that say how senders write it.
+
+`Reading` is the one declaration of its fields. The decoder, the engine's record, the columns of a file, the `fields`
+setting and the JSON Schema are all made from it.
+"""
 
 from typing import Annotated, Any, Literal, NotRequired
 
-from pydantic import ConfigDict, Field, TypeAdapter, with_config
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, with_config
 from typing_extensions import TypedDict
 
 from fadecast import limits
 
+# Events are stored by their place, so add a new one at the end.
 Event = Literal["replaced", "recalibrated", "cleaned", "off"]
+OutputUnit = Literal["ratio", "percent"]
+TemperatureUnit = Literal["celsius", "kelvin"]
 
 Name = Annotated[str, Field(min_length=1, max_length=limits.ID_LENGTH)]
 # A dark sensor reads a little under zero.
@@ -34,9 +41,30 @@ class Reading(TypedDict):
     part_number: NotRequired[Annotated[Name | None, Field(description="The LED's. It picks the model and threshold")]]
     site: NotRequired[Annotated[Name | None, Field(description="Where the device is")]]
     event: NotRequired[Annotated[Event | None, Field(description="What happened just before this reading")]]
+    output_unit: NotRequired[
+        Annotated[OutputUnit | None, Field(description="Of this `relative_output`, whatever the setting says")]
+    ]
+    temperature_unit: NotRequired[
+        Annotated[TemperatureUnit | None, Field(description="Of this `temperature_c`, whatever the setting says")]
+    ]
 
 
-def reading_limits() -> dict[str, dict[str, Any]]:
-    """The JSON Schema of each field's value, for checks that are faster than validating readings one by one."""
-    fields = TypeAdapter(Reading).json_schema()["properties"]
-    return {name: field.get("anyOf", [field])[0] for name, field in fields.items()}
+LIMITS: dict[str, dict[str, Any]] = {
+    name: field.get("anyOf", [field])[0] for name, field in TypeAdapter(Reading).json_schema()["properties"].items()
+}
+"""The JSON Schema of each field's value, for checks that are faster than validating readings one by one."""
+NUMBERS = tuple(name for name, limit in LIMITS.items() if "maximum" in limit)
+LABELS = tuple(name for name, limit in LIMITS.items() if "maxLength" in limit and name != "device_id")
+"""Names that many devices share. They are stored by their place, so add a new one after the others."""
+
+FieldName: Any = Literal[tuple(LIMITS)]
+
+
+class ReadingFormat(BaseModel):
+    """How readings are written, on the topic and in files alike."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    output_unit: OutputUnit = Field("ratio", description="The unit of `relative_output` as it is sent")
+    temperature_unit: TemperatureUnit = Field("celsius", description="The unit of `temperature_c` as it is sent")
+    fields: dict[FieldName, str] = Field({}, description="Where a message has each field, such as `lamp.hours`")

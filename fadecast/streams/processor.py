@@ -33,15 +33,15 @@ class Processor(ABC):
         """Learn the time, in UTC. Ticks come about once a minute, and only when the input has been read to its end."""
 
     @abstractmethod
-    def checkpoint(self) -> Iterable[tuple[str, bytes | None]]:
+    def checkpoint(self, whole: bool = False) -> Iterable[tuple[str, bytes | None]]:
         """The named pieces of state that changed since the last call, each under 900 kB. None deletes a piece.
 
-        The pieces are stored atomically, and hold no pickle.
+        `whole` asks for every piece, as after a migration. The pieces are stored atomically, and hold no pickle.
         """
 
     @abstractmethod
-    def restore(self, name: str, value: bytes | None) -> None:
-        """Load one piece into a new processor. Pieces come in any order; a later one replaces an earlier namesake."""
+    def restore(self, name: str, value: bytes) -> None:
+        """Load one piece into a new processor, or raise. Pieces come in any order, and in today's format."""
 
     def restored(self) -> None:  # noqa: B027
         """Every piece has been loaded."""

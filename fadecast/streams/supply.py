@@ -1,220 +1,88 @@
-"""The one owner of the catalog, the cases, the supply and the plans.
-
-Inputs only mark parts and cases as stale. `_publish` then works each stale answer out afresh from the ledger, and
-sends it if its id changed. The last message of a key therefore depends on the final inputs and the date alone, though
-a batch that changes a part twice publishes it once. Models are never stored: they are fitted again after a restore.
-"""
+"""The processor of the parts, supply, demand and cases topics. One worker runs it for the whole deployment."""
 
 import json
-from collections.abc import Iterable, Sequence
-from datetime import date, datetime
-from typing import NamedTuple, TypeVar, cast
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
 
 from pydantic import BaseModel, ValidationError
 
-from fadecast.domain.supply.advice import advise, own_facts
-from fadecast.domain.supply.cases import AUTOMATIC, KeptCase, Precedents, learn
-from fadecast.domain.supply.ledger import PIECES, Ledger
-from fadecast.domain.supply.plans import make_plan
+from fadecast.domain.supply.answers import Answers, CaseRecord
+from fadecast.domain.supply.ledger import ENTRY_TYPES
 from fadecast.domain.supply.policy import PlanPolicy
-from fadecast.domain.supply.shortfall import PlanRecord, follow_shortfall
+from fadecast.domain.supply.shortfall import PlanRecord
 from fadecast.errors import InputError, explain
 from fadecast.messages.outputs import Outputs, Record, Rejection, Series
-from fadecast.messages.supply import Plan, encode
 from fadecast.streams.catalog import CatalogProcessor
 from fadecast.streams.processor import Job, Processor
 
-T = TypeVar("T")
-
-
-class AnswerRecord(BaseModel):
-    """What was last published of a case."""
-
-    id: str
-    decided: bool
-
-
-class Fitted(NamedTuple):
-    """A job's result. `catalog` holds the catalog's own result, if it had a job."""
-
-    catalog: tuple[object, ...]
-    scored_on: date | None
-    history: Precedents | None
-
 
 class SupplyProcessor(Processor):
+    """A piece is the catalog's, or else is named `<kind of topic>/<key>`."""
+
     def __init__(self) -> None:
-        self.catalog = CatalogProcessor()
-        self.ledger = Ledger()
-        self.policy = PlanPolicy()
-        self._history: Precedents | None = None
-        self._plans: dict[str, PlanRecord] = {}
-        self._answers: dict[str, AnswerRecord] = {}
-        self._unsaved: dict[str, BaseModel | None] = {}
-        self._waiting: set[str] = set()  # open cases that came before the model that they need
-        self._learning = False
-        self._now: datetime | None = None
-        self._learned_at: datetime | None = None
-        self._scored_on: date | None = None  # the date as of which the catalog's forecasts stand
-        self._planned_on: date | None = None
+        self._parts = CatalogProcessor()
+        self.answers = Answers(self._parts.catalog)
 
     def configure(self, name: str, value: bytes) -> Outputs:
         if name != "policy":
             return Outputs()
         sections = json.loads(value)
-        self.policy = PlanPolicy.model_validate(sections.get("plan", {}))
-        self.ledger.stale_history, self._planned_on = True, None
-        return self.catalog.configure(name, json.dumps(sections.get("ltb", {})).encode())
+        self.answers.set_policy(PlanPolicy.model_validate(sections.get("plan", {})))
+        return self._parts.configure(name, json.dumps(sections.get("ltb", {})).encode())
 
     def process(self, kind: str, records: Sequence[Record]) -> Outputs:
         if kind == "parts":
-            return self._publish(self.catalog.process(kind, records))
+            return self.answers.publish(self._parts.process(kind, records))
         outputs = Outputs()
         for record in records:
             try:
-                changes = self.ledger.read(kind, record)
+                changes = self.answers.ledger.read(kind, record)
             except ValidationError as error:
                 outputs.rejections.append(Rejection(record, "invalid", explain(error)))
-                continue
             except InputError as error:
                 outputs.rejections.append(Rejection(record, getattr(error, "reason", "invalid"), str(error)))
-                continue
-            for key, value in changes.items():
-                if self.ledger.put(kind, key, value):
-                    self._unsaved[f"{kind}/{key}"] = value
-                    if kind == "supply":
-                        outputs.extend(self.catalog.set_lead_time(key, value and value.qualification_months))
-        return self._publish(outputs)
+            else:
+                for key, value in changes.items():
+                    self.answers.put(kind, key, value, outputs)
+        return self.answers.publish(outputs)
 
     def tick(self, now: datetime) -> Outputs:
-        self._now = now
-        self._learned_at = self._learned_at or now
-        return self._publish(self.catalog.tick(now))
+        self.answers.set_time(now)
+        return self.answers.publish(Outputs())
 
     def job(self) -> Job | None:
-        rescore, today, policy = self.catalog.job(), self.catalog.today, self.policy
-        cases = list(self.ledger.cases.values()) if self.ledger.stale_history else None
-        if rescore is None and cases is None:
-            return None
-        self.ledger.stale_history, self._learning = False, cases is not None
-        return lambda: Fitted((rescore(),) if rescore else (), today, None if cases is None else learn(cases, policy))
+        return self.answers.job()
 
     def finish(self, result: object) -> Outputs:
-        fitted, outputs = cast(Fitted, result), Outputs()
-        if fitted.catalog:
-            outputs.extend(self.catalog.finish(*fitted.catalog))
-            self._scored_on = fitted.scored_on
-        if fitted.history is not None:
-            self._history, self._learning, self._learned_at = fitted.history, False, self._now
-            self.ledger.stale_cases |= self._waiting | {key for key, last in self._answers.items() if not last.decided}
-            self._waiting.clear()
-            if fitted.history.model:
-                outputs.counts["retrains", "resolution"] += 1
-        return self._publish(outputs)
+        return self.answers.finish(result)
 
-    def checkpoint(self) -> Iterable[tuple[str, bytes | None]]:
-        unsaved, self._unsaved = self._unsaved, {}
+    def checkpoint(self, whole: bool = False) -> Iterable[tuple[str, bytes | None]]:
+        answers = self.answers
+        unsaved, answers.unsaved = answers.unsaved, {}
+        if whole:
+            tables: dict[str, Mapping[str, BaseModel]] = {kind: getattr(answers.ledger, kind) for kind in ENTRY_TYPES}
+            tables |= {"plans": answers.plans, "resolutions": answers.cases}
+            unsaved = {f"{kind}/{key}": value for kind, table in tables.items() for key, value in table.items()}
         pieces = [(name, None if value is None else _stored(value)) for name, value in unsaved.items()]
-        return [*self.catalog.checkpoint(), *pieces]
+        return [*self._parts.checkpoint(whole), *pieces]
 
-    def restore(self, name: str, value: bytes | None) -> None:
+    def restore(self, name: str, value: bytes) -> None:
         kind, _, key = name.partition("/")
-        if kind in PIECES:
-            self.ledger.put(kind, key, None if value is None else PIECES[kind].model_validate_json(value))
+        if kind in ENTRY_TYPES:
+            self.answers.ledger.put(kind, key, ENTRY_TYPES[kind].model_validate_json(value))
         elif kind == "plans":
-            _keep(self._plans, key, None if value is None else PlanRecord.model_validate_json(value))
+            self.answers.plans[key] = PlanRecord.model_validate_json(value)
         elif kind == "resolutions":
-            _keep(self._answers, key, None if value is None else AnswerRecord.model_validate_json(value))
+            self.answers.cases[key] = CaseRecord.model_validate_json(value)
         else:
-            self.catalog.restore(name, value)
+            self._parts.restore(name, value)
 
     def restored(self) -> None:
-        self.catalog.restored()
+        self._parts.restored()
 
     def gauges(self) -> dict[Series, float]:
-        decided = sum(answer.decided for answer in self._answers.values())
-        gauges: dict[Series, float] = {
-            ("parts_short", ""): sum(record.short for record in self._plans.values()),
-            ("alerts_open", "shortfall"): sum(record.alert_open for record in self._plans.values()),
-            ("cases", "open"): len(self._answers) - decided,
-            ("cases", "decided"): decided,
-        }
-        if self._learned_at and self._history and self._history.model:
-            gauges["model_timestamp_seconds", "resolution"] = self._learned_at.timestamp()
-        return self.catalog.gauges() | gauges
-
-    def _publish(self, outputs: Outputs) -> Outputs:
-        ledger, today = self.ledger, self.catalog.today
-        if today is None or today != self._scored_on:
-            return outputs
-        ledger.stale_parts |= self.catalog.take_changed()
-        if today != self._planned_on:
-            self._planned_on = today
-            ledger.stale_parts.update(self._plans, ledger.supply, ledger.demand_of, self.catalog.forecasts)
-            ledger.stale_cases.update(self._answers, ledger.cases)
-        for part in sorted(ledger.stale_parts):
-            self._publish_plan(part, today, outputs)
-            ledger.stale_cases.update(ledger.cases_of.get(part, ()), [AUTOMATIC + part])
-        if ledger.stale_cases:
-            self._publish_answers(sorted(ledger.stale_cases), today, outputs)
-        ledger.stale_parts, ledger.stale_cases = set(), set()
-        return outputs
-
-    def _plan(self, case: KeptCase, today: date) -> Plan:
-        part = case.part_number or ""
-        supply, ltb = own_facts(case, self.ledger.supply.get(part), self.catalog.forecast(part), today)
-        return make_plan(supply, self.ledger.cohorts(part), ltb, today, self.policy, self.catalog.lead_time(part))
-
-    def _publish_plan(self, part: str, today: date, outputs: Outputs) -> None:
-        plan = self._plan(KeptCase(case_id=part, part_number=part), today) if self.ledger.is_planned(part) else None
-        value = encode(plan, part) if plan else None
-        last = self._plans.get(part) or PlanRecord()
-        record = last.model_copy(update={"id": plan and plan.id, "short": plan is not None and plan.status == "short"})
-        follow_shortfall(record, part, plan, today, self._now, outputs)
-        if record.id != last.id:
-            outputs.messages["plans"].append((part.encode(), value))
-        if record != last:
-            self._unsaved[f"plans/{part}"] = _keep(self._plans, part, record if plan or record.episode else None)
-
-    def _publish_answers(self, keys: list[str], today: date, outputs: Outputs) -> None:
-        # An answer from the planner, replaced a moment later by the first model's, would only mislead.
-        about_to_learn = self.ledger.stale_history or self._learning
-        must_wait = self._history is None or (self._history.model is None and about_to_learn)
-        cases = []
-        for key in keys:
-            case = self.ledger.cases.get(key) or self._automatic_case(key)
-            if case and must_wait and case.resolution is None:
-                self._waiting.add(key)
-            elif case:
-                cases.append(case)
-            elif self._answers.pop(key, None):
-                self._unsaved[f"resolutions/{key}"] = None
-                outputs.messages["resolutions"].append((key.encode(), None))
-        for answer in advise(cases, lambda case: self._plan(case, today), self._history or Precedents([]), self.policy):
-            key = answer.case_id
-            answer.automatic = key not in self.ledger.cases
-            value = encode(answer, key)
-            record = AnswerRecord(id=answer.id, decided=answer.state == "decided")
-            if record != self._answers.get(key):
-                self._unsaved[f"resolutions/{key}"] = self._answers[key] = record
-                outputs.messages["resolutions"].append((key.encode(), value))
-
-    def _automatic_case(self, key: str) -> KeptCase | None:
-        """The case of a part that is ending, or has ended with too few held, while the part has no case of its own."""
-        part = key.removeprefix(AUTOMATIC)
-        if part == key or part in self.ledger.cases_of:
-            return None
-        due = self.catalog.at_risk(part) or (part in self._plans and self._plans[part].short)
-        return KeptCase(case_id=key, part_number=part) if due else None
+        return self.answers.gauges()
 
 
 def _stored(value: BaseModel) -> bytes:
     return value.model_dump_json(exclude_defaults=True).encode()
-
-
-def _keep(records: dict[str, T], key: str, record: T | None) -> T | None:
-    if record is None:
-        records.pop(key, None)
-    else:
-        records[key] = record
-    return record

@@ -4,6 +4,7 @@ from functools import cached_property
 
 import polars as pl
 
+from fadecast.messages.reading_checks import OTHER_UNITS, OtherUnit
 from fadecast.spelling.dates import STILL_SOLD
 from fadecast.spelling.numbers import PERCENT, TWO_WAYS, Unit
 from fadecast.spelling.text import UNKNOWN, fold, quoted
@@ -12,7 +13,7 @@ from fadecast.tables import labels
 from fadecast.tables.blocks import FAULT, Block
 from fadecast.tables.cells import Converted, UndecidedError
 from fadecast.tables.grid import ROW
-from fadecast.tables.headers import Matcher, listed, position_of, unique_names
+from fadecast.tables.headers import Matcher, listed, position_of, split_unit, unique_names
 from fadecast.tables.kinds import Field
 from fadecast.tables.options import ReadOptions
 from fadecast.tables.wide import HEADER, OUTPUTS
@@ -47,6 +48,7 @@ class Conversion:
         for name in (*kind.required, kind.key):
             self._fault_where(frame[name].is_null(), name)
         if kind.name == "readings":
+            frame = frame.with_columns(self._stated_unit(unit) for unit in OTHER_UNITS if unit.field in block.matches)
             empty = frame.select(pl.all_horizontal(pl.col(*OUTPUTS, "event").is_null())).to_series()
             self._fault_where(empty, next(name for name in OUTPUTS if name in block.matches))
         return self._without_faults(frame.with_columns(*self._other_columns(), block.rows[ROW]))
@@ -63,6 +65,9 @@ class Conversion:
         for position in reversed(match.prefixes):
             cells = convert.as_text(self._cells(position)) + "/" + convert.as_text(cells)
             self.unused.discard(position)
+        if match.fallback is not None:
+            cells = convert.as_text(cells).fill_null(convert.as_text(self._cells(match.fallback)))
+            self.unused.discard(match.fallback)
         if field.type == "time":
             cells = self._with_day(cells)
         try:
@@ -111,6 +116,16 @@ class Conversion:
                 column=self._column(field.name, 0),
             )
         return unit
+
+    def _stated_unit(self, unit: OtherUnit) -> pl.Expr:
+        """A value whose header or cell states its unit has been converted. Say so, or a setting would do it again."""
+        match, field = self.block.matches[unit.field], self.matcher.fields[unit.field]
+        cells = self._cells(match.position)
+        stated = pl.lit(match.unit is not None or split_unit(self.block.header[match.position] or "")[1] in field.units)
+        if cells.dtype == pl.String:
+            stated |= cells.str.contains(r"[%\p{L}\p{So}]\.?$").fill_null(False)
+        converted = stated & pl.col(unit.field).is_not_null()
+        return pl.when(converted).then(pl.lit(unit.usual)).otherwise(unit.setting).alias(unit.setting)
 
     def _feature(self, position: int) -> pl.Series:
         cells, column = labels.to_text(self._cells(position)), self.names[position]

@@ -18,17 +18,20 @@ class Match(NamedTuple):
     unit: Unit | None = None
     prefixes: tuple[int, ...] = ()
     """Columns whose cells go before this one's, where it takes several to make an id."""
+    fallback: int | None = None
+    """The column that serves where this one is empty."""
 
 
 class Matcher:
     """Knows the headers of one kind of table, and those that the user named."""
 
-    def __init__(self, kind: Kind, named: Mapping[str, str]) -> None:
+    def __init__(self, kind: Kind, named: Mapping[str, str], paths: Mapping[str, str]) -> None:
         self.kind = kind
         self.fields = {field.name: field for field in kind.fields}
         known = {fold(field.name): field.name for each in KINDS.values() for field in each.fields}
         self.named = {known[fold(name)]: header for name, header in named.items() if fold(name) in known}
         self.named = {name: header for name, header in self.named.items() if name in self.fields}
+        self.paths = {name: path for name, path in paths.items() if name in self.fields and name not in self.named}
         self.renamed = {name: header for name, header in named.items() if fold(name) not in known}
         if self.renamed and not kind.keeps_other_columns:
             raise InputError(f"{kind.name} have no field {next(iter(self.renamed))!r}, only {', '.join(self.fields)}")
@@ -42,7 +45,7 @@ class Matcher:
                         self._headers.setdefault(alias + suffix, (field, rank, unit))
         self._named_by_header = {
             fold(part): name
-            for name, header in self.named.items()
+            for name, header in (self.paths | self.named).items()
             for part in (header, *header.split("+"))
             if fold(part)
         }
@@ -77,6 +80,11 @@ class Matcher:
                     f"there is no column {wanted!r} for {name}. The columns are {listed(header)}. "
                     f"If it is in another file, say which kind, as in --column parts.{name}={wanted!r}"
                 )
+        for name, path in self.paths.items():
+            if (position := position_of(path, header)) is not None:
+                unit = self.fields[name].units.get(split_unit(header[position] or "")[1])
+                own = position_of(name, header)
+                matches[name] = Match(position, unit, fallback=None if own == position else own)
         taken = {match.position for match in matches.values()}
         claims: dict[str, list[tuple[int, Match]]] = {}
         for position, cell in enumerate(header):

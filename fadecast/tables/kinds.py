@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
+from fadecast.messages.readings import LABELS, LIMITS, NUMBERS
 from fadecast.spelling.numbers import CURRENCIES, PERCENT, Unit
 
 
@@ -108,9 +109,18 @@ SUPPLY_FIELDS = (
     Field("used_in", "text", "whereused assembly product products"),
 )
 
+
+def _reading_fields(*spelled: Field) -> tuple[Field, ...]:
+    """Every field of `Reading`. One that files have under no other name needs no entry here."""
+    fields = {
+        name: Field(name, "number" if name in NUMBERS else "label" if name in LABELS else "word") for name in LIMITS
+    }
+    return tuple((fields | {field.name: field for field in spelled}).values())
+
+
 READINGS = Kind(
     "readings",
-    (
+    _reading_fields(
         DEVICE_ID,
         HOURS,
         RELATIVE_OUTPUT,
@@ -120,7 +130,6 @@ READINGS = Kind(
         Field("time", "time", "timestamp datetime timeutc measuredat date"),
         PART_NUMBER,
         Field("site", "label", "siteid sitename location plant"),
-        Field("event", "word"),
     ),
     required=("device_id", "hours"),
     vital=("relative_output", "radiant_power_mw"),

@@ -33,6 +33,8 @@ class ReadOptions:
     """Log every row and cell that was not used, not just the first of each sort."""
     only: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     """Options for one kind of file, as in {"parts": {"encoding": "cp1252"}}."""
+    paths: Mapping[str, str] = field(default_factory=dict)
+    """The `fields` setting: where a field is, if the file has it there. A dot goes into a nested object."""
 
     def for_kind(self, kind: str) -> "ReadOptions":
         own = self.only.get(kind, {})

@@ -16,6 +16,7 @@ from fadecast.tables.headers import ALL, Matcher
 from fadecast.tables.kinds import KINDS, Kind
 from fadecast.tables.options import ReadOptions, Source
 from fadecast.tables.ordering import in_order
+from fadecast.tables.records import add_nested
 from fadecast.tables.sources import read_grids
 from fadecast.tables.wide import OUTPUTS, check_devices, lengthen
 
@@ -65,8 +66,10 @@ def read_table(source: Source, kind: str, options: ReadOptions | None = None) ->
     if kind not in KINDS:
         raise InputError(f"{kind!r} is not a kind of table. The kinds are {', '.join(KINDS)}")
     options = (options or ReadOptions()).for_kind(kind)
-    matcher = Matcher(KINDS[kind], options.columns)
+    matcher = Matcher(KINDS[kind], options.columns, options.paths)
     grids = read_grids(source, matcher, options)
+    for grid in grids:
+        add_nested(grid, matcher.paths.values())
     blocks = [block for sheet in _sheets(grids, matcher, options) for block in _chosen(sheet, matcher.kind, options)]
     frames = [Conversion(block, matcher, options).frame() for block in blocks]
     frame = _one_row_a_part(frames, blocks) if kind == "parts" else pl.concat(frames, how="diagonal")
@@ -169,7 +172,7 @@ def _log(table: Table, block: Block, notes: list[Problem], options: ReadOptions)
     guessed = [
         f"{block.column_name(name)!r} as {name}"
         for name in block.matches
-        if fold(block.column_name(name)) not in (fold(name), fold(options.columns.get(name, "")))
+        if fold(block.column_name(name)) not in (fold(name), fold({**options.paths, **options.columns}.get(name, "")))
     ]
     if guessed:
         log.info("%s: read %s", table.name, ", ".join(guessed))

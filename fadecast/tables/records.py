@@ -1,6 +1,7 @@
 """JSON Lines, and JSON that is one array of objects."""
 
 import json
+from collections.abc import Iterable
 from typing import Any
 
 import polars as pl
@@ -8,6 +9,8 @@ from pydantic_core import from_json
 
 from fadecast.errors import InputError
 from fadecast.messages.envelopes import unwrap
+from fadecast.messages.reading_checks import value_at
+from fadecast.tables.cells import as_text
 from fadecast.tables.grid import ROW, Grid, check_size, numbered
 
 _ENVELOPE_KEYS = frozenset({"fields", "metrics", "payload"})
@@ -16,13 +19,6 @@ _CHUNK = 5_000  # records held as Python objects at one time
 
 def read_records(name: str, text: str) -> Grid:
     """A line that holds no object costs only itself."""
-
-    def parsed(line: str) -> Any:
-        try:
-            return from_json(line.removesuffix(","))
-        except ValueError:
-            return line.strip()
-
     grid = Grid(name, pl.DataFrame())
     is_array = text.lstrip().startswith("[")
     try:
@@ -35,7 +31,7 @@ def read_records(name: str, text: str) -> Grid:
     for start in range(0, len(items), _CHUNK):
         chunk = items[start : start + _CHUNK]
         records: list[dict[str, Any]] = []
-        for row, item in enumerate(chunk if is_array else map(parsed, chunk), start + 1):
+        for row, item in enumerate(chunk if is_array else map(_parsed, chunk), start + 1):
             if isinstance(item, dict) and item:
                 inner = [item] if _ENVELOPE_KEYS.isdisjoint(item) else _unwrapped(item)
                 records += inner
@@ -53,6 +49,30 @@ def read_records(name: str, text: str) -> Grid:
     frame = pl.concat(frames, how="diagonal", rechunk=True)
     grid.header, grid.cells = [*frame.columns], numbered(frame).with_columns(pl.Series(ROW, rows))
     return grid
+
+
+def add_nested(grid: Grid, paths: Iterable[str]) -> None:
+    """Give the grid a column for each path, such as `lamp.hours`, that leads into one of its columns of objects."""
+    header = grid.header or []
+    nested = [path for path in dict.fromkeys(paths) if path not in header and path.partition(".")[0] in header]
+    for outer in dict.fromkeys(path.partition(".")[0] for path in nested):
+        position = header.index(outer)
+        objects = [{outer: _parsed(cell or "")} for cell in as_text(grid.cells[str(position)])]
+        for path in nested:
+            cells = pl.Series(str(len(header)), [as_cell(value_at(each, path)) for each in objects], pl.String)
+            if cells.count():
+                grid.cells = grid.cells.insert_column(len(header), cells)
+                header.append(path)
+                header[position] = None  # or it could pass for a field, as `lamp` would for the device's id
+        if header[position] is None:
+            grid.cells = grid.cells.with_columns(pl.lit(None, pl.String).alias(str(position)))
+
+
+def _parsed(line: str) -> Any:
+    try:
+        return from_json(line.removesuffix(","))
+    except ValueError:
+        return line.strip()
 
 
 def _unwrapped(record: dict[str, Any]) -> list[dict[str, Any]]:

@@ -8,6 +8,7 @@ from pydantic import ConfigDict, TypeAdapter, ValidationError, with_config
 from pydantic_core import from_json, to_json
 from typing_extensions import TypedDict
 
+from fadecast.messages.alerts import DEVICE_SILENT
 from fadecast.view.trace import Trace
 
 # Each of these is a row of one of the page's tables: a few fields of a message, of which the first is its key.
@@ -120,7 +121,18 @@ class Contents:
             self._traces.pop(key, None)
 
     def tables(self) -> dict[str, Any]:
-        return {kind: {"columns": _COLUMNS[kind], "rows": list(rows.values())} for kind, rows in self._rows.items()}
+        rows = self._rows | {"forecasts": self._devices()}
+        return {kind: {"columns": _COLUMNS[kind], "rows": list(rows[kind].values())} for kind in KINDS}
+
+    def _devices(self) -> dict[str, tuple[Any, ...]]:
+        """A silent device publishes no forecast, so only its alert can give it that health."""
+        devices = dict(self._rows["forecasts"])
+        for row in self._rows["alerts"].values():
+            alert = dict(zip(_COLUMNS["alerts"], row, strict=True))
+            if alert["kind"] == DEVICE_SILENT.name and alert["device_id"] in devices:
+                device = dict(zip(_COLUMNS["forecasts"], devices[alert["device_id"]], strict=True))
+                devices[alert["device_id"]] = tuple((device | {"health": DEVICE_SILENT.health}).values())
+        return devices
 
     def detail(self, kind: str, key: str) -> dict[str, Any]:
         """The whole message behind a row, with a device's readings. Raises KeyError where there is no such row."""

@@ -12,7 +12,7 @@ from fadecast.messages.outputs import Message
 from fadecast.models.light.model import LightModel
 from fadecast.streams.kafka.recovery import load, read_state
 from fadecast.streams.kafka.runner import LIGHT, SUPPLY, Runner
-from fadecast.streams.state import stored
+from fadecast.streams.state.migrations import current_format
 from tests.conftest import ROOT
 
 SAMPLES = sorted((ROOT / "tests" / "stored").glob("*.json.xz"))
@@ -31,14 +31,14 @@ def restored(sample, role):
         ]
 
     async def restore():
-        await load(machine := Runner(role, 0, 1), await read_state(records()))
+        await load(machine := Runner(role, 0, 1), await read_state(role, records()))
         return machine.processor
 
     return asyncio.run(restore())
 
 
 def test_todays_format_has_a_sample():
-    assert f"{stored.VERSION.decode()}.json.xz" in [path.name for path in SAMPLES]
+    assert f"v{current_format()}.json.xz" in [path.name for path in SAMPLES]
 
 
 def test_a_stored_model_opens_with_its_version(sample):

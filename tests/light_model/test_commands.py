@@ -6,7 +6,8 @@ import pytest
 from typer.testing import CliRunner
 
 from fadecast.api.light_evaluate import evaluate_light
-from fadecast.api.light_train import load_model, train_light
+from fadecast.api.light_train import train_light
+from fadecast.api.model_files import load_model
 from fadecast.cli.light_model import app
 from fadecast.errors import InputError
 from fadecast.models.light.model import builtin_model

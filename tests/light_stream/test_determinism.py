@@ -149,12 +149,3 @@ def test_a_checkpoint_holds_only_the_blocks_that_changed_and_each_is_small():
     stream.send([reading(WEEK, 0.99, device_id=ids[table.BLOCK + 1])])
     assert [name for name, _ in stream.processor.checkpoint()] == ["devices/1"]
     assert not list(stream.processor.checkpoint())
-
-
-def test_state_with_another_layout_is_read_by_field_name():
-    stream = Stream(wearing(10))
-    head, records = stream.state()["devices/0"].split(b"\n", 1)
-    stream.pieces["devices/0"] = head.replace(b'"scatter"', b'"retired"') + b"\n" + records
-    stream.restart()
-    stream.send(wearing(1, first=10))
-    assert stream.last == Stream(wearing(11)).last

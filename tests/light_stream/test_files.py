@@ -6,7 +6,8 @@ import pytest
 from pytest import approx
 from typer.testing import CliRunner
 
-from fadecast.api.light import demand, forecast_light, measurements
+from fadecast.api.light import demand, forecast_light
+from fadecast.api.light_readings import measurements
 from fadecast.cli.light import app
 from fadecast.domain.devices.policy import LightPolicy
 from fadecast.errors import InputError

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from pytest import approx
 
 from fadecast import limits
-from fadecast.messages import json_template as jsonlines
+from fadecast.messages import json_template
 from fadecast.streams.kafka.partitioning import partition_for
 from tests.light_stream.streams import WEEK, Stream, moment, reading, wearing
 
@@ -125,12 +125,12 @@ def test_any_name_comes_back_as_it_was_sent(text):
 @given(st.floats(-1e11, 1e11), st.integers(0, 6), st.datetimes(datetime(1970, 1, 1), datetime(9000, 1, 1)))
 def test_numbers_and_times_are_written_as_the_standard_library_reads_them(number, decimals, time):
     text = np.empty(80, np.uint8)
-    out = jsonlines.overlapping(text)
-    assert json.loads(text[: jsonlines._number(number, decimals, out, 0)].tobytes()) == approx(
+    out = json_template.overlapping(text)
+    assert json.loads(text[: json_template._number(number, decimals, out, 0)].tobytes()) == approx(
         number, abs=0.500001 * 10**-decimals + abs(number) * 1e-15
     )
     milliseconds = (time - datetime(1970, 1, 1)) // timedelta(milliseconds=1)
-    written = json.loads(text[: jsonlines._moment(milliseconds, True, out, 0)].tobytes())
+    written = json.loads(text[: json_template._moment(milliseconds, True, out, 0)].tobytes())
     assert datetime.fromisoformat(written) == time.replace(microsecond=time.microsecond // 1000 * 1000, tzinfo=UTC)
 
 

@@ -60,7 +60,7 @@ def test_a_partial_update_is_scored_at_once_and_keeps_other_fields(catalog):
     assert [key for key, _ in outputs.messages["ltb"]] == [b"NEW"]
     assert catalog.published["NEW"]["ltb_date"] < before["ltb_date"]
     assert catalog.published["NEW"]["family"] == "Fresh"
-    assert catalog.processor.parts["NEW"].features == {"grade": "commercial"}
+    assert catalog.processor.catalog.parts["NEW"].features == {"grade": "commercial"}
 
 
 def test_a_whole_update_clears_what_it_leaves_out(catalog):
@@ -74,7 +74,7 @@ def test_a_notice_overrides_the_forecast_until_it_is_withdrawn(catalog):
     for episode in 1, 2:
         catalog.send({"part_number": "NEW", "LTB Date": "Q3'27", "status": "Last Time Buy"})
         assert (catalog.published["NEW"]["source"], catalog.published["NEW"]["ltb_date"]) == ("announced", "2027-08-16")
-        assert catalog.processor.at_risk("NEW")
+        assert catalog.processor.catalog.at_risk("NEW")
         catalog.restart()
         catalog.send({"part_number": "NEW", "ltb_date": None})
         catalog.settle()
@@ -88,9 +88,9 @@ def test_time_alone_brings_a_part_within_its_lead_time_and_then_ends_it(catalog)
     catalog.send({"part_number": "NEW", "ltb_date": "2028-06-30"})
     catalog.settle(at(2027, 6, 1))
     assert not catalog.episodes("NEW", "ltb_within_lead_time")
-    catalog.processor.take_changed()
+    catalog.processor.catalog.take_changed()
     catalog.settle(at(2027, 7, 2))
-    assert "NEW" in catalog.processor.take_changed()
+    assert "NEW" in catalog.processor.catalog.take_changed()
     assert catalog.processor.gauges()["alerts_open", "ltb_announced"] == 1
     catalog.settle(at(2028, 7, 1))
     assert [state for _, state in catalog.episodes("NEW", "ltb_within_lead_time")] == ["raised", "cleared"]
@@ -100,10 +100,10 @@ def test_time_alone_brings_a_part_within_its_lead_time_and_then_ends_it(catalog)
 
 
 def test_a_parts_own_lead_time_raises_the_alert_and_survives_a_restart(catalog):
-    assert not catalog.processor.at_risk("NEW")
-    catalog.take(catalog.processor.set_lead_time("NEW", 500))
+    assert not catalog.processor.catalog.at_risk("NEW")
+    catalog.take(catalog.processor.catalog.set_lead_time("NEW", 500))
     catalog.restart()
-    assert catalog.processor.at_risk("NEW")
+    assert catalog.processor.catalog.at_risk("NEW")
     assert catalog.episodes("NEW", "ltb_within_lead_time") == [("ltb_within_lead_time:NEW:1", "raised")]
 
 
@@ -147,7 +147,7 @@ def test_repeats_idle_ticks_and_restarts_publish_nothing(catalog, rows):
     assert not catalog.processor.checkpoint()
     assert not any(catalog.restart().messages.values())
     assert catalog.processor.gauges().items() <= gauges.items()
-    assert catalog.processor.take_changed() == set(catalog.published)
+    assert catalog.processor.catalog.take_changed() == set(catalog.published)
 
 
 def test_a_new_day_publishes_only_the_forecasts_that_moved(catalog):
@@ -188,7 +188,7 @@ def test_patches_cannot_grow_a_part_past_the_size_of_a_piece(catalog):
 
 def test_a_telegraf_metric_is_a_part_whose_stamp_is_no_feature(catalog):
     catalog.send({"name": "p", "tags": {"part_number": "007"}, "fields": {"pins": 8, "replace": "008"}, "timestamp": 1})
-    assert catalog.processor.parts["007"].features == {"pins": "8", "replacement": "008"}
+    assert catalog.processor.catalog.parts["007"].features == {"pins": "8", "replacement": "008"}
 
 
 days = st.none() | st.dates(date(1900, 1, 1), date(2100, 1, 1)).map(str) | st.just("2020-01-01")

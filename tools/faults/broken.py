@@ -10,11 +10,11 @@ from fadecast.streams.kafka.transaction import Committer
 commit = Committer.commit
 
 
-async def commit_in_two(self, work, position, config):
+async def commit_in_two(self, work, position):
     async with self._transaction():
         await self._writer.publish(work.outputs.messages, self._partition)
     await asyncio.sleep(0.2)
-    await commit(self, dataclasses.replace(work, outputs=Outputs(rejections=work.outputs.rejections)), position, config)
+    await commit(self, dataclasses.replace(work, outputs=Outputs(rejections=work.outputs.rejections)), position)
 
 
 Committer.commit = commit_in_two

@@ -12,9 +12,8 @@ from pathlib import Path
 from confluent_kafka.admin import AdminClient, AlterConfigOpType, ConfigEntry, ConfigResource
 
 from fadecast.streams.kafka.runner import LIGHT, SUPPLY
-from fadecast.streams.state import stored
 from tools.broker import Broker
-from tools.deployment import FADECAST, Deployment, WorkerProcess, wait_for
+from tools.deployment import FADECAST, Deployment, WorkerProcess, is_position, wait_for
 from tools.faults.script import PARTITIONS, Send, ticks
 
 SESSION_SECONDS = 3
@@ -93,7 +92,7 @@ class Run(Deployment):
 
         def positions() -> set[tuple[int, int]]:
             records = self.records(LIGHT.state)
-            return {(record.partition(), record.offset()) for record in records if record.key() == stored.POSITION}
+            return {(record.partition(), record.offset()) for record in records if is_position(record)}
 
         before = positions()
 

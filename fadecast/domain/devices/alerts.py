@@ -1,139 +1,212 @@
-"""Score each forecast, and raise and clear the device alerts."""
+"""The last pass: score each forecast, and raise and clear the device alerts. `messages.alerts` declares their kinds."""
+
+from datetime import UTC, datetime
+from math import isnan
+from typing import Any
 
 import numpy as np
 
-from fadecast.domain.devices.outlook import combine
-from fadecast.domain.devices.records import (
-    ALERTS,
-    COLLAPSE,
-    CROSSED,
-    DROP,
-    NEAR,
-    OVERTAKEN,
-    POINTS,
-    RAISED,
-    RECOVERED,
-    RENEWED,
-    SILENT,
-    Array,
-    Struct,
+from fadecast.domain.devices.outlook import NOT_WITHHELD, combine
+from fadecast.domain.devices.records import MEDIAN, POINT_ASM, POINTS, Array, Device, Partition, Row, Rules
+from fadecast.domain.devices.stamps import SILENT
+from fadecast.messages.alerts import (
+    DEVICE_ALERTS,
+    HEALTHS,
+    PC_P_COLLAPSE,
+    SUDDEN_DROP,
+    THRESHOLD_CROSSED,
+    THRESHOLD_NEAR,
+    Alert,
 )
+from fadecast.messages.outputs import Outputs
 from fadecast.models.light.wear import inner, leaf
 
-KINDS = len(ALERTS)
+KINDS = len(DEVICE_ALERTS)
+COLLAPSE = DEVICE_ALERTS.index(PC_P_COLLAPSE)
+NEAR = DEVICE_ALERTS.index(THRESHOLD_NEAR)
+CROSSED = DEVICE_ALERTS.index(THRESHOLD_CROSSED)
+DROP = DEVICE_ALERTS.index(SUDDEN_DROP)
+_HEALTH_OF_KIND = np.array([HEALTHS.index(kind.health) for kind in DEVICE_ALERTS])
+
+# What a rule says of its alert: leave it, raise it, or clear it for one of three causes.
+UNCHANGED, RAISED, RECOVERED, NEW_LIFE, OVERTAKEN = range(5)
+CHANGE = np.dtype([(name, "i8") for name in ("row", "kind", "cause", "episode")])
+MOST_CHANGES_PER_ROW = 2 * KINDS  # a new life may clear each alert, and then raise it again
+
 CROSSED_MARGIN = 0.02
-NEAR_MARGIN = 2.0
-CALM_MEASUREMENTS = 2
+NEAR_MARGIN = 2.0  # times `near_hours`
+CLEARING_MEASUREMENTS = 2
 DROP_MEASUREMENTS = 3  # after which a level that has not recovered is the device's level
+LONGEST_RUN = 100  # of measurements counted toward clearing
+PERIOD_ROUNDING = 0.01
+ERROR_UNITS = 1e6  # errors are summed as integers, so that the sum does not depend on batching
 
 
 @leaf
-def review(rows: Array, devices: Array, models: Array, packed: Array, rules: Array, changes: Array) -> tuple[int, ...]:
-    """Go through the forecasts in order. Returns the alerts written to `changes`, and the forecasts scored, the
-    forecasts that covered their reading, and their summed error in millionths."""
-    made = scored = covered = error = 0
+def review(rows: Array, partition: Partition, causes: Array, changes: Array) -> int:
+    """Go through the forecasts in order, and return how many `changes` they made. `causes` is scratch, one a kind."""
+    made, rules = 0, partition.rules[0]
     for index in range(len(rows)):
         row = rows[index]
-        device, model = devices[int(row.slot)], models[int(row.model)]
-        if not (np.isnan(row.expected) or row.stepped):
-            band = row.expected, row.expected_low, row.expected_high
-            mid, low, high = combine(packed[int(row.model)], model, rules[0], band, _last_asm(device, row, model))
-            scored += 1
-            covered += low <= row.own_output <= high
-            error += int(abs(row.own_output - mid) * 1e6 + 0.5)
+        device = partition.devices[int(row.slot)]
+        if row.new_life:
+            device.pc_p_armed = 0
+            for kind in range(KINDS):
+                made = _change(device, kind, np.int64(NEW_LIFE), index, changes, made)
 
-        if row.renewed:
-            device.armed = 0
-            if device.alerts:
-                for kind in range(KINDS):
-                    made = _change(device, kind, np.int64(RENEWED), index, changes, made)
-        for kind, cause in enumerate(_causes(device, row, model, rules[0])):
-            if cause >= 0:
-                made = _change(device, kind, cause, index, changes, made)
+        causes[COLLAPSE] = _judge_collapse(device, row, partition.spacings[int(row.model)].period, rules)
+        causes[CROSSED] = _judge_crossing(row)
+        causes[NEAR] = _judge_nearness(device, row, causes[CROSSED], rules)
+        causes[DROP] = _judge_drop(device, row)
+        causes[SILENT] = RECOVERED  # a reading ends any silence
+        for kind in range(KINDS):
+            made = _change(device, kind, causes[kind], index, changes, made)
 
-        row.health = health(device.alerts)
-        if device.alerts >> CROSSED & 1 and not rules[0].asm_alone:  # even where the filter lags, or output hovers
-            row.withheld = 0
-            for quantile in range(3):
+        row.health = health(device)
+        if is_open(device, CROSSED) and not rules.asm_alone:  # even where the filter lags, or output hovers
+            row.withheld = NOT_WITHHELD
+            for quantile in range(len(row.remaining)):
                 row.remaining[quantile], row.dates[quantile] = 0, row.time
-        device.pc_p, device.alert_pc_p, device.remaining = row.pc_p, row.alert_pc_p, np.rint(row.remaining[1])
-        device.asm_hours = row.hours
-        for point in range(POINTS):
-            device.asm[point] = row.points[point, 4]
-    return made, scored, covered, error
+        _score(device, row, partition)
+        _keep_forecast(device, row)
+    return made
+
+
+@leaf
+def sum_scores(rows: Array) -> tuple[int, int, int]:
+    """How many forecasts the reviewed rows scored, how many covered their reading, and their error in ERROR_UNITS."""
+    scored = covered = error = 0
+    for row in rows:
+        if not np.isnan(row.error):
+            scored += 1
+            covered += int(row.covered)
+            error += int(row.error)
+    return scored, covered, error
 
 
 @inner
-def _last_asm(device: Struct, row: Struct, model: Struct) -> float:
-    """What the device's previous forecast had from the ASM for this reading's hours."""
-    place = min((row.hours - device.asm_hours) / model.period - 1, POINTS - 1.0)
-    point = min(max(int(place), 0), POINTS - 2)
-    return device.asm[point] + (place - point) * (device.asm[point + 1] - device.asm[point])
+def is_open(device: Device, kind: int) -> bool:
+    return bool(device.open_alerts >> kind & 1)
 
 
 @inner
-def _causes(device: Struct, row: Struct, model: Struct, rules: Struct) -> tuple[int, ...]:
-    """For each alert, RAISED or why it would clear, or -1 to leave it as it is."""
-    collapse = near = crossed = drop = -1
+def toggle(device: Device, kind: int) -> None:
+    device.open_alerts ^= 1 << kind
+    device.episodes[kind] += is_open(device, kind)
 
-    if row.opened:
-        # A measurement that is being averaged is judged when it is complete.
-        pc_p = device.alert_pc_p if row.close else row.alert_pc_p
-        periods = pc_p / model.period + 0.01
-        # Two measurements far apart span many periods, and show no fit that could collapse.
-        device.armed |= periods >= rules.pc_p_good and pc_p > (rules.pc_p_good - 1) * (row.hours - device.asm_hours)
-        if device.armed and periods < rules.pc_p_low and row.measured < 1:  # one brighter than new is not wearing
-            collapse = RAISED
-        if _calm(device, COLLAPSE, periods >= rules.pc_p_good) >= CALM_MEASUREMENTS:
-            collapse = RECOVERED
 
+@inner
+def health(device: Device) -> int:
+    """Its place in HEALTHS."""
+    worst = 0
+    for kind in range(KINDS):
+        if is_open(device, kind):
+            worst = max(worst, _HEALTH_OF_KIND[kind])
+    return worst
+
+
+def publish(outputs: Outputs, kind: int, cause: int, episode: int, facts: dict[str, Any]) -> None:
+    """`facts` has the `device_id`, its labels, `hours`, `stamp`, and the figures that the alert's text names."""
+    declared = DEVICE_ALERTS[kind]
+    text = {
+        RAISED: declared.raised_text,
+        RECOVERED: declared.recovered_text,
+        NEW_LIFE: declared.new_life_text,
+        OVERTAKEN: declared.overtaken_text,
+    }[cause]
+    message = text.format(percent=round(100 * facts.get("threshold", 0), 4), **facts)
+    subject = {name: facts[name] for name in facts.keys() & Alert.model_fields.keys()}
+    subject["time"] = None if isnan(facts["stamp"]) else datetime.fromtimestamp(facts["stamp"] / 1000, UTC)
+    declared.publish(outputs, episode, raised=cause == RAISED, message=message, **subject)
+
+
+@inner
+def _judge_collapse(device: Device, row: Row, period: float, rules: Rules) -> int:
+    if not row.opened:
+        return UNCHANGED
+    pc_p = device.alert_pc_p if row.close else row.alert_pc_p  # an averaged measurement is judged when it is complete
+    periods = pc_p / period + PERIOD_ROUNDING
+    fits_well = periods >= rules.pc_p_good
+    # Two measurements far apart span many periods, and show no fit that could collapse.
+    spans_several = pc_p > (rules.pc_p_good - 1) * (row.hours - device.forecast_hours)
+    device.pc_p_armed |= fits_well and spans_several
+    if _count_toward_clearing(device, COLLAPSE, fits_well) >= CLEARING_MEASUREMENTS:
+        return RECOVERED
+    if device.pc_p_armed and periods < rules.pc_p_low and row.measured < 1:  # one brighter than new is not wearing
+        return RAISED
+    return UNCHANGED
+
+
+@inner
+def _judge_crossing(row: Row) -> int:
     if row.measured < row.threshold and (row.level < row.threshold or row.dropped):
-        crossed = RAISED
-    elif min(row.measured, row.level) > row.threshold + CROSSED_MARGIN:
-        crossed = RECOVERED
-
-    far = not row.remaining[1] <= NEAR_MARGIN * rules.near_hours
-    if crossed == RAISED or (crossed < 0 and device.alerts >> CROSSED & 1):
-        near = OVERTAKEN
-    elif row.remaining[1] <= rules.near_hours:
-        near, device.calm[NEAR] = RAISED, 0
-    elif row.opened and _calm(device, NEAR, far) >= CALM_MEASUREMENTS:
-        near = RECOVERED
-
-    if row.dropped and not device.alerts >> CROSSED & 1:  # a device that is worn out needs no second alarm
-        drop, device.calm[DROP] = RAISED, 0
-    elif row.recovered:
-        drop = RECOVERED
-    elif row.opened and _calm(device, DROP, row.opened > 0) >= DROP_MEASUREMENTS:
-        drop = OVERTAKEN
-    return collapse, near, crossed, drop, int(RECOVERED)  # a reading ends any silence
+        return RAISED
+    if min(row.measured, row.level) > row.threshold + CROSSED_MARGIN:
+        return RECOVERED
+    return UNCHANGED
 
 
 @inner
-def _calm(device: Struct, kind: int, calm: bool) -> int:
-    device.calm[kind] = min(device.calm[kind] + 1, 100) if calm else 0
-    return device.calm[kind]
+def _judge_nearness(device: Device, row: Row, crossing: int, rules: Rules) -> int:
+    if crossing == RAISED or (crossing == UNCHANGED and is_open(device, CROSSED)):
+        return OVERTAKEN
+    if row.remaining[MEDIAN] <= rules.near_hours:
+        device.toward_clearing[NEAR] = 0
+        return RAISED
+    far_or_unknown = not row.remaining[MEDIAN] <= NEAR_MARGIN * rules.near_hours
+    if row.opened and _count_toward_clearing(device, NEAR, far_or_unknown) >= CLEARING_MEASUREMENTS:
+        return RECOVERED
+    return UNCHANGED
 
 
 @inner
-def _change(device: Struct, kind: int, cause: int, row: int, changes: Array, made: int) -> int:
+def _judge_drop(device: Device, row: Row) -> int:
+    if row.dropped and not is_open(device, CROSSED):  # a device that is worn out needs no second alarm
+        device.toward_clearing[DROP] = 0
+        return RAISED
+    if row.recovered:
+        return RECOVERED
+    if row.opened and _count_toward_clearing(device, DROP, row.opened > 0) >= DROP_MEASUREMENTS:
+        return OVERTAKEN
+    return UNCHANGED
+
+
+@inner
+def _count_toward_clearing(device: Device, kind: int, speaks_for_it: bool) -> int:
+    device.toward_clearing[kind] = min(device.toward_clearing[kind] + 1, LONGEST_RUN) if speaks_for_it else 0
+    return device.toward_clearing[kind]
+
+
+@inner
+def _change(device: Device, kind: int, cause: int, row: int, changes: Array, made: int) -> int:
     """Raise or clear an alert, unless it is so already."""
-    if (cause == RAISED) == bool(device.alerts >> kind & 1):
+    if cause == UNCHANGED or (cause == RAISED) == is_open(device, kind):
         return made
-    device.alerts ^= 1 << kind
-    device.episodes[kind] += cause == RAISED
+    toggle(device, kind)
     change = changes[made]
     change.row, change.kind, change.cause, change.episode = row, kind, cause, device.episodes[kind]
     return made + 1
 
 
 @inner
-def health(alerts: int) -> int:
-    """The place in HEALTHS of a device with these alerts open."""
-    if alerts >> SILENT & 1:
-        return 4
-    if alerts >> CROSSED & 1:
-        return 3
-    if alerts >> NEAR & 1:
-        return 2
-    return 1 if alerts else 0
+def _score(device: Device, row: Row, partition: Partition) -> None:
+    """Compare the reading with what the device's previous forecast said of these hours."""
+    row.error = row.covered = np.nan
+    if np.isnan(row.expected) or row.stepped:
+        return
+    p, spacing = partition.packed[int(row.model)], partition.spacings[int(row.model)]
+    place = min((row.hours - device.forecast_hours) / spacing.period - 1, POINTS - 1.0)
+    point = min(max(int(place), 0), POINTS - 2)
+    asm = device.asm_outputs[point] + (place - point) * (device.asm_outputs[point + 1] - device.asm_outputs[point])
+    band = row.expected, row.expected_low, row.expected_high
+    output, low, high = combine(p, spacing, partition.rules[0], band, asm)
+    row.error = int(abs(row.own_output - output) * ERROR_UNITS + 0.5)
+    row.covered = low <= row.own_output <= high
+
+
+@inner
+def _keep_forecast(device: Device, row: Row) -> None:
+    device.pc_p, device.alert_pc_p = row.pc_p, row.alert_pc_p
+    device.remaining, device.forecast_hours = np.rint(row.remaining[MEDIAN]), row.hours
+    for point in range(POINTS):
+        device.asm_outputs[point] = row.points[point, POINT_ASM]

@@ -5,10 +5,17 @@ from datetime import UTC, date, datetime, time
 
 import numpy as np
 
-from fadecast.domain.devices import sweeps as fleet
+from fadecast.domain.devices import ring, stamps
 from fadecast.domain.devices.engine import Engine
-from fadecast.domain.devices.records import HOUR_MS
+from fadecast.domain.devices.records import HOUR_MS, MEDIAN, PART_NUMBER, UNSAVED, UNSUMMED, Array, Partition
 from fadecast.domain.supply.demand import demand_message
+from fadecast.jit import jit
+from fadecast.models.light import life, wear
+
+WORN_MARGIN = 0.05  # a device replaced this near its threshold was replaced for wear
+WEAR = np.dtype(
+    [("part", "i4"), ("age", "f4"), ("remaining", "f4", 3), ("duty", "f4"), ("former", "f4"), ("time", "f8")]
+)
 
 
 class WearLedger:
@@ -16,7 +23,7 @@ class WearLedger:
 
     def __init__(self, engine: Engine, partition: int = 0) -> None:
         self._engine, self._partition = engine, partition
-        self._wears = np.zeros(0, fleet.WEAR)
+        self._wears = np.zeros(0, WEAR)
         self._day: date | None = None
         self._expected: list[int] = []
 
@@ -31,7 +38,7 @@ class WearLedger:
             return
         self._wears.resize(len(table), refcheck=False)
         moved = np.zeros(len(table.labels), bool)
-        fleet.measure_wear(table.devices, table.changed, engine.parts(), engine.packed, self._wears, moved)
+        _measure_wear(engine.partition(), self._wears, moved)
         moved[self._expected], self._expected = True, []
         if day != self._day:
             self._day, moved[self._wears["part"]] = day, True
@@ -51,3 +58,29 @@ class WearLedger:
         part_number = self._engine.table.labels[label] or ""
         arrays = wears["age"], wears["remaining"], wears["duty"], unseen, wears["former"]
         return demand_message(part_number, self._partition, *arrays)
+
+
+@jit
+def _measure_wear(partition: Partition, wears: Array, moved: Array) -> None:
+    """Bring the WEAR records of changed devices up to date, and mark in `moved` the parts that they were and are."""
+    state = np.empty(wear.STATE_SIZE)
+    for slot in range(len(partition.devices)):
+        if not partition.changed[slot] & UNSUMMED:
+            continue
+        partition.changed[slot] &= UNSAVED
+        device, entry = partition.devices[slot], wears[slot]
+        label = device.labels[PART_NUMBER]
+        moved[entry.part] = moved[label] = True
+        entry.part = label if device.ring_size else 0
+        if not entry.part:
+            continue
+        part = partition.parts[label]
+        p, age = partition.packed[part.model], device.hours - device.life_start_hours
+        ring.filter_now(device, p, state)
+        for quantile, hours in enumerate(life.raw_life(p, state, part.threshold)):
+            left = hours - (age - state[wear.HOURS])
+            entry.remaining[quantile] = 0.0 if left < 0 else left
+        entry.age = device.crossed_age if entry.remaining[MEDIAN] == 0 and device.crossed_age >= 0 else age
+        wore_out = device.former_output <= part.threshold + WORN_MARGIN
+        entry.former = device.former_age if wore_out else np.nan
+        entry.duty, entry.time = stamps.duty_cycle(device), device.time

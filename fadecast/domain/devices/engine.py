@@ -1,147 +1,162 @@
-"""Readings in, forecast rows and alerts out. The daemon and the file commands both run this.
+"""Readings in, forecast rows and alerts out. Files, topics and replays all run this.
 
 A batch goes through four passes. `intake` places each reading in its device's history, in order, and leaves a row.
-The ASM is updated for all rows side by side. `outlook` makes the forecasts. `watch` scores them and judges the alerts,
+The ASM is updated for all rows side by side. `outlook` makes the forecasts. `alerts` scores them and judges the alerts,
 in order again. A row holds all that it needs, so no result depends on how readings were batched.
 """
 
+from collections.abc import Iterator
+from datetime import datetime
 from typing import NamedTuple
 
 import numpy as np
 
-from fadecast.domain.devices import alerts as watch
-from fadecast.domain.devices import intake, outlook
-from fadecast.domain.devices import progressing as lineage
-from fadecast.domain.devices import sweeps as fleet
-from fadecast.domain.devices.alert_texts import device_alert
+from fadecast.domain.devices import alerts, intake, outlook, progressing, sweeps
+from fadecast.domain.devices.model_set import ModelSet
 from fadecast.domain.devices.policy import LightPolicy
-from fadecast.domain.devices.records import ALERTS, CHANGE, MODEL, OUTCOMES, PART, RING_SIZE, ROW, RULES, Array, numbers
+from fadecast.domain.devices.records import (
+    HOUR_MS,
+    OUTCOMES,
+    PART,
+    ROW,
+    RULES,
+    UNSUMMED,
+    Array,
+    Batch,
+    Partition,
+    as_matrix,
+)
 from fadecast.domain.devices.table import DeviceTable
 from fadecast.messages.outputs import Outputs
-from fadecast.models.light import asm, wear
-from fadecast.models.light.model import LightModel, builtin_model
-from fadecast.streams.light.encoding import ForecastEncoder
+from fadecast.models.light import asm
 
-CHUNK = 1024  # readings whose rows stay in the processor's cache
+CHUNK = 1024  # readings whose rows stay in the CPU's cache
+SILENT_PER_TICK = 10_000  # so that an outage of a whole fleet does not make one huge transaction
 _ROW_NAMES = ROW.names or ()
 
 
-class Batch(NamedTuple):
-    """One entry for each reading that counted."""
+class Forecasts(NamedTuple):
+    """Finished rows, each with the wear filter and the ASM that made it."""
 
     rows: Array
     states: Array
-    windows: Array
-    sizes: Array
-
-    def only(self, chosen: Array) -> "Batch":
-        return Batch(*(array.take(chosen, axis=0) for array in self))
+    asm: asm.Adapted
 
 
 class Engine:
-    def __init__(self, policy: LightPolicy | None = None, model: LightModel | None = None) -> None:
+    def __init__(self, policy: LightPolicy | None = None, models: ModelSet | None = None) -> None:
         self.table = DeviceTable()
-        self._by_part = {"": model or builtin_model()}
+        self.models = models or ModelSet()
         self.set_policy(policy or LightPolicy())
 
     def set_policy(self, policy: LightPolicy) -> None:
         self.policy = policy
-        limits = policy.tolerance, policy.near_hours, policy.sudden_drop
-        switches = policy.method == "asm", policy.mode == "progressing"
-        self.rules = np.array([(*switches, *limits, policy.pc_p_low_periods, policy.pc_p_good_periods)], RULES)
-        self.table.keep_weights(policy.mode == "progressing")
-        self._arrange()
-
-    def set_model(self, part_number: str, model: LightModel | None) -> None:
-        """Use a model for a part, or as the default for "". None withdraws it. Devices keep their histories."""
-        before = self.parts(), self.packed
-        self._by_part.pop(part_number, None)
-        if model or not part_number:
-            self._by_part[part_number] = model or builtin_model()
-        self._arrange()
-        if len(self.table):
-            fleet.change_models(self.table.devices, self.table.changed, *before, self.parts(), self.packed)
-
-    def _arrange(self) -> None:
-        names = sorted(self._by_part)
-        self.models = [self._by_part[name] for name in names]
-        self._places = {name: place for place, name in enumerate(names)}
-        self.packed = np.stack([model.packed for model in self.models])
-        self.figures = np.array([(m.period_hours, m.merge_hours, m.asm_spread) for m in self.models], MODEL)
-        self._encoder = ForecastEncoder([model.version for model in self.models])
         self._parts = np.zeros(0, PART)
+        self._rules = np.zeros(1, RULES)
+        self._rules["asm_alone"] = policy.method == "asm"
+        self._rules["progressing"] = policy.mode == "progressing"
+        self._rules["tolerance"] = policy.tolerance
+        self._rules["near_hours"] = policy.near_hours
+        self._rules["sudden_drop"] = policy.sudden_drop
+        self._rules["pc_p_low"] = policy.pc_p_low_periods
+        self._rules["pc_p_good"] = policy.pc_p_good_periods
+        self.table.keep_weights(policy.mode == "progressing")
+        self.table.changed[: len(self.table)] |= UNSUMMED
 
-    def parts(self) -> Array:
-        """The threshold and the model that go with each label, were it a part number."""
-        if len(self._parts) < len(self.table.labels):
-            thresholds, default = self.policy.thresholds, self.policy.threshold
-            new = [label or "" for label in self.table.labels[len(self._parts) :]]
-            added = np.array([(thresholds.get(name, default), self._places.get(name, 0)) for name in new], PART)
-            self._parts = np.concatenate([self._parts, added])
-        return self._parts
+    def set_models(self, models: ModelSet) -> None:
+        """Devices keep their histories, and are carried over to their new model."""
+        before = self.partition() if len(self.table) else None
+        new_places = [models.places.get(model, -1) for model in self.models.models] if before else []
+        self.models, self._parts = models, np.zeros(0, PART)
+        if before:
+            after = self.partition()
+            changed_parts = np.array(new_places)[before.parts["model"]] != after.parts["model"]
+            sweeps.change_models(before, after, changed_parts)
 
-    def place(self, readings: Array, outputs: Outputs) -> Batch:
-        """The first pass, for at most CHUNK readings."""
-        room, table = 2 * len(readings), self.table
-        rows, states = np.empty(room, ROW), np.empty((room, wear.STATE_SIZE))
-        windows, sizes = np.empty((room, RING_SIZE, 4)), np.empty(room, np.int64)
-        outcomes = np.zeros(len(OUTCOMES), np.int64)
-        shared = table.records, table.changed, self.parts(), self.figures, self.packed, self.rules
-        made = intake.take(readings, *shared, rows, states, windows, sizes, outcomes)
-        for outcome, count in zip(OUTCOMES, outcomes.tolist(), strict=True):
-            if count:
-                outputs.counts["readings", outcome] += count
-        return Batch(rows[:made], states[:made], windows[:made], sizes[:made])
+    def partition(self) -> Partition:
+        """The arrays as they stand. They must not be kept while devices or labels are added."""
+        table, models = self.table, self.models
+        if len(self._parts) < len(table.labels):
+            names = [label or "" for label in table.labels[len(self._parts) :]]
+            added = [(self.policy.threshold_for(name), models.places[models.model_for(name)]) for name in names]
+            self._parts = np.concatenate([self._parts, np.array(added, PART)])
+        return Partition(table.devices, table.changed, self._parts, models.packed, models.spacings, self._rules)
 
-    def forecast(self, batch: Batch, outputs: Outputs) -> asm.Adapted:
-        """The other passes, for a batch that has rows. Returns each row's ASM."""
-        rows = batch.rows
-        used = np.unique(rows["model"]).astype(int).tolist() if len(self.models) > 1 else [0]
-        if len(used) == 1:
-            adapted = self._forecast(batch, used[0])
-        else:
-            groups = [np.flatnonzero(rows["model"] == which) for which in used]
-            pieces = [batch.only(group) for group in groups]
-            results = [self._forecast(piece, which) for piece, which in zip(pieces, used, strict=True)]
-            for group, piece in zip(groups, pieces, strict=True):
-                numbers(rows)[group] = numbers(piece.rows)
-            order = np.argsort(np.concatenate(groups))
-            adapted = asm.Adapted(*(np.concatenate(arrays)[order] for arrays in zip(*results, strict=True)))
-        if self.table.weights is not None:
-            lineage.keep(rows, adapted.weights, self.table.weights)
-        self._review(rows, outputs)
-        return adapted
+    def place(self, readings: Array, outputs: Outputs) -> Iterator[Batch]:
+        """The first pass alone, a chunk at a time. It is enough for what needs the histories and no forecast."""
+        for first in range(0, len(readings), CHUNK):
+            chunk = readings[first : first + CHUNK]
+            batch = Batch.with_room_for(intake.ROWS_PER_READING * len(chunk))
+            outcomes = np.zeros(len(OUTCOMES), np.int64)
+            made = intake.place(chunk, self.partition(), batch, outcomes)
+            for outcome, count in zip(OUTCOMES, outcomes.tolist(), strict=True):
+                if count:
+                    outputs.counts["readings", outcome] += count
+            if made:
+                yield batch.first(made)
 
-    def _forecast(self, batch: Batch, which: int) -> asm.Adapted:
-        rows, states, windows, sizes = batch
-        model, p, tolerance = self.models[which], self.packed[which], self.policy.tolerance
-        starts = () if self.table.weights is None else lineage.starts(rows, asm.root_start(p), self.table.weights)
+    def forecast(self, readings: Array, outputs: Outputs) -> Iterator[Forecasts]:
+        """All four passes, a chunk at a time. Alerts and counts go to `outputs`."""
+        for batch in self.place(readings, outputs):
+            partition = self.partition()
+            adapted = self._forecast_by_model(batch, partition)
+            if self.table.weights is not None:
+                progressing.keep(batch.rows, adapted.weights, self.table.weights)
+            self._review(batch.rows, partition, outputs)
+            yield Forecasts(batch.rows, batch.states, adapted)
+
+    def judge_silence(self, now: datetime, outputs: Outputs) -> None:
+        if not len(self.table):
+            return
+        stamp, slots = now.timestamp() * 1000, np.empty(SILENT_PER_TICK, np.int64)
+        found = sweeps.judge_silence(self.partition(), stamp, float(self.policy.silent_hours), slots)
+        for slot in slots[:found].tolist():
+            device = self.table.records[slot]
+            facts = self.table.names_of(slot, device["labels"])
+            facts |= {
+                "hours": device["hours"],
+                "stamp": stamp,
+                "silent_hours": (stamp - device["last_heard"]) / HOUR_MS,
+            }
+            cause = alerts.RAISED if device["open_alerts"] >> alerts.SILENT & 1 else alerts.RECOVERED
+            alerts.publish(outputs, alerts.SILENT, cause, device["episodes"][alerts.SILENT], facts)
+
+    def _forecast_by_model(self, batch: Batch, partition: Partition) -> asm.Adapted:
+        models = batch.rows["model"].astype(np.int64)
+        if (models == models[0]).all():
+            return self._forecast(batch, partition, int(models[0]))
+        groups, results = [], []
+        for model in np.unique(models).tolist():
+            group = np.flatnonzero(models == model)
+            of_model = batch.only(group)
+            results.append(self._forecast(of_model, partition, model))
+            as_matrix(batch.rows)[group] = as_matrix(of_model.rows)
+            groups.append(group)
+        order = np.argsort(np.concatenate(groups))
+        return asm.Adapted(*(np.concatenate(arrays)[order] for arrays in zip(*results, strict=True)))
+
+    def _forecast(self, batch: Batch, partition: Partition, place: int) -> asm.Adapted:
+        rows, _, windows, sizes = batch
+        model, p, tolerance = self.models.models[place], partition.packed[place], self.policy.tolerance
+        starts = () if self.table.weights is None else progressing.starts(rows, asm.root_start(p), self.table.weights)
         adapted = asm.adapt(p, windows, sizes, *starts)
-        fitted = asm.outputs(p, adapted, outlook.ask_asm(rows, windows, model.period_hours))
+        fitted = asm.outputs(p, adapted, outlook.asm_points(rows, windows, model.period_hours))
         pc_p = alert_pc_p = asm.pc_p(windows, sizes, fitted, tolerance)
         if model.pc_limit > tolerance:
             alert_pc_p = asm.pc_p(windows, sizes, fitted, model.pc_limit)
-        results = fitted, adapted.root_weights, adapted.change_ratio, pc_p, alert_pc_p
-        outlook.forecast(rows, states, p, self.figures[which : which + 1], self.rules, *results)
+        results = outlook.AsmResults(fitted, adapted.root_weights, adapted.change_ratio, pc_p, alert_pc_p)
+        outlook.forecast(batch, partition, place, results)
         return adapted
 
-    def _review(self, rows: Array, outputs: Outputs) -> None:
-        changes = np.empty(2 * len(ALERTS) * len(rows), CHANGE)
-        ids, labels = self.table.ids, self.table.labels
-        made, scored, covered, error = watch.review(
-            rows, self.table.records, self.figures, self.packed, self.rules, changes
-        )
+    def _review(self, rows: Array, partition: Partition, outputs: Outputs) -> None:
+        changes = np.empty(alerts.MOST_CHANGES_PER_ROW * len(rows), alerts.CHANGE)
+        made = alerts.review(rows, partition, np.zeros(alerts.KINDS, np.int64), changes)
+        scored, covered, error = alerts.sum_scores(rows)
         if scored:
             outputs.counts["forecasts_scored", ""] += scored
             outputs.counts["forecasts_covered", ""] += covered
-            outputs.counts["forecast_absolute_error", ""] += error / 1e6
+            outputs.counts["forecast_absolute_error", ""] += error / alerts.ERROR_UNITS
         for index, kind, cause, episode in changes[:made].tolist():
-            row = dict(zip(_ROW_NAMES, rows[index].item(), strict=True))
-            row |= {"part_number": labels[int(row["part"])], "site": labels[int(row["site"])]}
-            device_alert(ids[int(row["slot"])], kind, cause, episode, row).publish(outputs)
-
-    def encode(self, rows: Array) -> tuple[list[bytes], list[bytes]]:
-        """The rows' keys, and their `Forecast` messages."""
-        ids = self.table.ids
-        keys = [ids[slot].encode() for slot in rows["slot"].astype(np.int64).tolist()]
-        return keys, self._encoder.encode(rows, keys, self.table.label_texts)
+            facts = dict(zip(_ROW_NAMES, rows[index].item(), strict=True))
+            facts |= self.table.names_of(int(facts["slot"]), facts["labels"])
+            alerts.publish(outputs, kind, cause, episode, facts)

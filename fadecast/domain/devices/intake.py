@@ -1,270 +1,202 @@
-"""Decide what each reading means, and place it in its device's history.
-
-Hours that go backwards may be a reset meter, a late reading or a repeat. The reading's event decides first, then its
-time, then whether the next reading confirms it. Failing those the device keeps its age, and is flagged.
-"""
+"""The first pass: place each reading in its device's history, as `triage` decides, and leave a row for it."""
 
 import numpy as np
 
-from fadecast.domain.devices import repeats, ring
-from fadecast.domain.devices import stamps as clock
-from fadecast.domain.devices.measuring import as_ratio, begin_life, describe, extend, place_late
+from fadecast.domain.devices import repeats, ring, stamps
+from fadecast.domain.devices.measuring import add_late, add_newest, begin_life
 from fadecast.domain.devices.records import (
     APPLIED,
     CHANGED,
     CONFLICTING,
-    COUNT,
+    EVENT_ALONE,
     FIRST_AGE,
     HELD,
     HOUR_MS,
     HOURS_SUSPECT,
+    LABEL_COUNT,
     LAST_AGE,
     LATE,
-    NOTED,
     OFF,
-    OUTPUT,
+    PART_NUMBER,
     REPEATED,
-    REPLACED,
-    RING_SIZE,
     STALE,
-    SWITCHED_OFF,
     TIME_SUSPECT,
     UNSAVED,
     Array,
-    Struct,
+    Batch,
+    Device,
+    Partition,
+    Reading,
+    Row,
+)
+from fadecast.domain.devices.triage import (
+    BEGIN_LIFE,
+    CONFIRM_HELD,
+    METER_LEAP,
+    METER_RESET,
+    NEW_LED,
+    NOTHING_HELD,
+    REWIND,
+    suspect_new_led,
+    triage,
 )
 from fadecast.models.light.wear import inner, leaf
 
-DARK = 0.02  # of the output when new
-AS_NEW = 0.95
-# What a held reading would mean, if the next one confirms it.
-RESET, LEAP, FAILURE, SWAP = range(1, 5)
-# What to do with a reading, beyond the outcomes that need nothing more.
-RENEW, CONFIRM, REWIND = range(100, 103)
+ROWS_PER_READING = 2  # at most: its own, and that of a held reading which it confirms
+ODD_GAPS = 3  # a reading this many usual gaps after the last is a landmark
+GAP_GROWTH = 2  # the usual gap grows by at most this factor a reading
+REWOUND_GAPS = 3  # after a rewind, the widest gap starts again as this many of the present one
 
 
 @leaf
-def take(
-    readings: Array,
-    devices: Array,
-    changed: Array,
-    parts: Array,
-    models: Array,
-    packed: Array,
-    rules: Array,
-    rows: Array,
-    states: Array,
-    windows: Array,
-    sizes: Array,
-    outcomes: Array,
-) -> int:
-    """Apply readings in order. Each that counts leaves a row, a filter state and an ASM window. Returns how many.
-
-    A reading may release a held one, so there must be room for two rows each.
-    """
+def place(readings: Array, partition: Partition, batch: Batch, outcomes: Array) -> int:
+    """Apply readings in order, and count their `outcomes`. Returns how many entries of `batch` they filled."""
     made = 0
     for index in range(len(readings)):
         reading = readings[index]
-        device = devices[reading.slot]
-        which = parts[device.part].model
+        device = partition.devices[reading.slot]
         mark = repeats.fingerprint(reading)
-        trail = _trail(device)
-        action = _triage(device, reading, mark, models[which])
-        if action in (REPEATED, CONFLICTING, STALE):
-            outcomes[action] += 1
-            if _trail(device) != trail:
-                changed[reading.slot] |= UNSAVED
-            continue
-        changed[reading.slot] = CHANGED
-        outcomes[action if action < RENEW else APPLIED] += 1
-        if action not in (HELD, LATE) and reading.part and reading.part != device.part:
-            device.part, before, which = reading.part, which, parts[reading.part].model
-            if which != before and device.size:
-                ring.change_model(device, packed[before], packed[which])
-        if action != LATE and reading.site:
-            device.site = reading.site
-        if action in (HELD, OFF, NOTED):
-            repeats.note_news(device, reading, mark)
-            continue
+        memory = _memory_of_repeats(device)
+        action = triage(device, reading, mark, partition.spacings[_model_of(device, partition)].period)
+        outcomes[APPLIED if action in (BEGIN_LIFE, CONFIRM_HELD, REWIND) else action] += 1
 
-        p, model = packed[which], models[which]
-        for turn in range(0 if action == CONFIRM else 1, 2):
-            taken, row = reading if turn else device.held, rows[made]
-            row.renewed = action == RENEW or (not turn and device.holding in (RESET, SWAP))
-            if row.renewed:
-                begin_life(device, taken, p, model)
-                if not turn:
-                    repeats.note_news(device, taken, repeats.fingerprint(taken))
-            if action == LATE:
-                place_late(device, taken, p, model, row, states[made])
-            else:
-                _advance(device, taken, mark, action == REWIND, row.renewed > 0, p, model.period)
-                extend(device, taken, p, model, rules[0].sudden_drop, row, states[made])
-                _suspect_swap(device, taken, row)
-            describe(device, reading.slot, which, parts[device.part].threshold, row)
-            row.continues = device.adapted
-            device.adapted |= row.opened > 0 and rules[0].progressing > 0
-            ring.window(device, windows[made])
-            sizes[made] = device.size
+        if action in (REPEATED, CONFLICTING, STALE):
+            if _memory_of_repeats(device) != memory:
+                partition.changed[reading.slot] |= UNSAVED
+            continue
+        partition.changed[reading.slot] = CHANGED
+        if action != LATE:
+            _take_labels(device, reading, action == HELD, partition)
+
+        if action == CONFIRM_HELD:
+            held_action = BEGIN_LIFE if device.held_meaning in (METER_RESET, NEW_LED) else APPLIED
+            if held_action == BEGIN_LIFE:
+                device.opening_landmarks = 0
+                repeats.note_news(device, device.held_reading, repeats.fingerprint(device.held_reading))
+            _apply(device, device.held_reading, mark, held_action, partition, batch, made)
+            made += 1
+        elif action == BEGIN_LIFE:
+            device.opening_landmarks = 0
+        if action not in (HELD, OFF, EVENT_ALONE):
+            _apply(device, reading, mark, action, partition, batch, made)
             made += 1
         repeats.note_news(device, reading, mark)
     return made
 
 
 @inner
-def _trail(device: Struct) -> tuple[float, ...]:
+def _model_of(device: Device, partition: Partition) -> int:
+    return partition.parts[device.labels[PART_NUMBER]].model
+
+
+@inner
+def _memory_of_repeats(device: Device) -> tuple[float, ...]:
     """All that a reading which does not count may change."""
-    return max(-1.0, device.echo), device.streak, device.doubt, device.overtaken, device.next_landmark
+    resent_hours = -1.0 if np.isnan(device.resent_hours) else device.resent_hours
+    counts = device.landmarks_in_a_row, device.pending_replacement, device.readings_behind, device.next_landmark
+    return (resent_hours, *counts)
 
 
 @inner
-def _triage(device: Struct, reading: Struct, mark: int, model: Struct) -> int:
-    output = as_ratio(device, reading)
-    if repeats.sent_before(device, reading, mark, output, model.period):
-        return REPEATED
-    newer, older = reading.time > device.time, reading.time < device.time
-    ahead = reading.hours > device.hours or not device.size
-    unmeasured = np.isnan(reading.ratio) and np.isnan(reading.milliwatts)
-    if unmeasured or reading.event == SWITCHED_OFF or (output < DARK and _unlit(device, reading)):
-        announces = reading.event not in (0, SWITCHED_OFF)
-        if older or not (newer or announces or reading.hours > device.clock_hours):
-            return REPEATED
-        if announces:
-            device.pending = reading.event if device.pending != REPLACED else REPLACED
-            repeats.remember(device, mark)
-        device.off = not announces
-        device.most_hours = max(device.most_hours, reading.hours)
-        clock.advance(device, reading)
-        return NOTED if announces else OFF
-    if not device.size or (REPLACED in (reading.event, device.pending) and (ahead or not older)):
-        return RENEW
-    if not (ahead or (newer and reading.hours == device.hours)):
-        return _triage_behind(device, reading, mark, output, model)
-    if device.doubt and reading.hours > device.hours + 2 * max(device.gap, model.period):
-        return RENEW
-
-    if device.holding and reading.hours >= device.held.hours:
-        if device.holding == LEAP and not _leaps(reading, device.held.hours, device.held.time, device, model):
-            return CONFIRM
-        if (device.holding == FAILURE and output < DARK) or (device.holding == SWAP and output > AS_NEW - 0.02):
-            return CONFIRM
-    if _leaps(reading, device.hours, device.time, device, model):
-        return _hold(device, reading, mark, LEAP)
-    ran_throughout = reading.hours - device.clock_hours >= 0.99 * (reading.time - device.time) / HOUR_MS
-    if output < DARK <= device.output and not (reading.current > 0 or ran_throughout):
-        return _hold(device, reading, mark, FAILURE)
-    return APPLIED
+def _take_labels(device: Device, reading: Reading, held: bool, partition: Partition) -> None:
+    """A part number brings its model, so a reading that is only held does not change it."""
+    before = _model_of(device, partition)
+    for label in range(LABEL_COUNT):
+        if reading.labels[label] and not (held and label == PART_NUMBER):
+            device.labels[label] = reading.labels[label]
+    after = _model_of(device, partition)
+    if after != before and device.ring_size:
+        ring.change_model(device, partition.packed[before], partition.packed[after])
 
 
 @inner
-def _unlit(device: Struct, reading: Struct) -> bool:
-    """Whether a dark device is merely switched off: it draws no current, or its meter stands still."""
-    stood = device.held.hours if device.holding == FAILURE else device.hours
-    return reading.current <= 0 or reading.current < 0.02 * device.current or reading.hours <= stood or not device.size
-
-
-@inner
-def _leaps(reading: Struct, hours: float, time: float, device: Struct, model: Struct) -> bool:
-    """Whether the meter has run further from `hours` than it could have."""
-    run, passed = reading.hours - hours, (reading.time - time) / HOUR_MS
-    if run <= passed + model.period:
-        return False
-    usual = max(device.widest_gap, model.period)
-    return run > 4 * usual if passed > 0 and clock.duty_cycle(device) > 0 else run > max(60 * usual, 3 * hours)
-
-
-@inner
-def _hold(device: Struct, reading: Struct, mark: int, meaning: int) -> int:
-    device.held, device.holding = reading, meaning
-    if meaning in (RESET, LEAP):
-        device.flags |= HOURS_SUSPECT
-    repeats.remember(device, mark)
-    return HELD
-
-
-@inner
-def _triage_behind(device: Struct, reading: Struct, mark: int, output: float, model: Struct) -> int:
-    """A reading whose hours are no further than the newest."""
-    entries, age = device.ring, np.float32(reading.hours - device.origin)
-    newer, older = reading.time > device.time, reading.time < device.time
-    reach = 2 * max(device.gap, model.period)
-    after = 0
-    while after < device.size - 1 and entries[after, LAST_AGE] < age:
-        after += 1
-    taken = entries[after, FIRST_AGE] <= age
-    averaged = taken and entries[after, COUNT] > 1
-    same = taken and abs(entries[after, OUTPUT] - output) < 1e-6
-    if (same and not (newer and age == 0)) or (averaged and not newer):
-        device.doubt = 0
-        return REPEATED
-    if device.doubt:
-        return RENEW
-
-    if after:
-        step, rest = age - entries[after - 1, LAST_AGE], entries[after, FIRST_AGE] - age
-        placeable = not taken
-        missed = placeable and bool(step + rest > 1.5 * device.gap)
+def _apply(
+    device: Device, reading: Reading, mark: int, action: int, partition: Partition, batch: Batch, at: int
+) -> None:
+    """Make a measurement of the reading, and fill entry `at` of the batch."""
+    model = _model_of(device, partition)
+    p, spacing, rules = partition.packed[model], partition.spacings[model], partition.rules[0]
+    row, state = batch.rows[at], batch.states[at]
+    row.new_life = action == BEGIN_LIFE
+    if action == BEGIN_LIFE:
+        begin_life(device, reading, p, spacing)
+    if action == REWIND:
+        _rewind(device, reading, p)
+    if action == LATE:
+        add_late(device, reading, p, spacing, row, state)
     else:
-        step, rest = max(device.gap, model.period), entries[0, FIRST_AGE] - age
-        placeable = not taken and bool(age >= 0) and device.size < RING_SIZE
-        missed = placeable and bool(rest <= reach or device.size == 1)
-    if missed and not older and rest > 3 * step:
-        # Readings that keep falling far short of the newest show that its hours were wrong.
-        device.overtaken += 1
-        if device.overtaken >= (2 if newer else 3):
-            return REWIND
-    elif not (missed or older):
-        if device.holding == RESET and 0 <= reading.hours - device.held.hours <= reach:
-            return CONFIRM if newer or reading.hours > device.held.hours else CONFLICTING
-        restarted = reading.hours <= min(reach, device.hours / 2)
-        if restarted and newer and output >= max(AS_NEW, device.output + 0.05):
-            return RENEW
-        if restarted or (newer and not (after or taken)):
-            return _hold(device, reading, mark, RESET)
-    if reading.time - device.time > clock.LEAP_HOURS * HOUR_MS:  # or it would pass for news whenever it came again
-        repeats.remember(device, mark)
-    if placeable:
-        return LATE
-    return REPEATED if averaged else CONFLICTING if taken else STALE
+        _advance_meter(device, reading, mark, action, spacing.period)
+        _advance_clock(device, reading, mark, action)
+        add_newest(device, reading, p, spacing, rules.sudden_drop, row, state)
+        suspect_new_led(device, reading, row)
+        if row.recovered:
+            device.output_before_drop = np.nan
+
+    # Later passes read the row alone, since the device may have moved on by then.
+    device.forecast_count += 1
+    row.slot, row.model, row.number = reading.slot, model, device.forecast_count
+    row.threshold = partition.parts[device.labels[PART_NUMBER]].threshold
+    _describe(device, row)
+    device.has_own_weights |= row.opened > 0 and rules.progressing > 0
+    ring.write_window(device, batch.windows[at])
+    batch.sizes[at] = device.ring_size
 
 
 @inner
-def _advance(device: Struct, reading: Struct, mark: int, rewind: bool, renewed: bool, p: Array, period: float) -> None:
-    """Move the meter and the clock on to a reading that is the newest."""
-    if rewind:
-        while device.size and device.ring[device.size - 1, FIRST_AGE] > reading.hours - device.origin:
-            device.size -= 1
-        ring.refold(device, p)
-        device.hours = device.origin + device.ring[device.size - 1, LAST_AGE] if device.size else reading.hours
-        device.widest_gap, device.clock_hours = 3 * (reading.hours - device.hours), device.hours
-        device.most_hours = device.former_hours if device.life > 1 else 0
-    gap, usual = reading.hours - device.hours, max(device.gap, period)
-    if gap > 3 * usual:
-        repeats.remember(device, mark)
+def _describe(device: Device, row: Row) -> None:
+    for label in range(LABEL_COUNT):
+        row.labels[label] = device.labels[label]
+    row.life, row.flags, row.has_own_weights = device.life, device.flags, device.has_own_weights
+    row.hours, row.age, row.stamp = device.hours, device.hours - device.life_start_hours, device.stamp
+    row.measured = ring.wear_output(device, device.output, np.float64(device.current))
+    if row.measured >= row.threshold:
+        device.crossed_age = np.nan
+    elif np.isnan(device.crossed_age):
+        device.crossed_age = row.age
+    row.duty_cycle = stamps.duty_cycle(device)
+    row.time = device.time + max(device.hours - device.hours_at_time, 0.0) / row.duty_cycle * HOUR_MS
+
+
+@inner
+def _rewind(device: Device, reading: Reading, p: Array) -> None:
+    """Forget the measurements beyond the reading, whose hours were wrong."""
+    age = reading.hours - device.life_start_hours
+    while device.ring_size and device.ring[device.ring_size - 1, FIRST_AGE] > age:
+        device.ring_size -= 1
+    ring.refilter(device, p)
+    if device.ring_size:
+        device.hours = device.life_start_hours + device.ring[device.ring_size - 1, LAST_AGE]
+    else:
+        device.hours = reading.hours
+    device.hours_at_time = device.hours
+    device.widest_gap = REWOUND_GAPS * (reading.hours - device.hours)
+    device.highest_hours = device.former_hours if device.life > 1 else 0
+
+
+@inner
+def _advance_meter(device: Device, reading: Reading, mark: int, action: int, period: float) -> None:
+    gap, usual = reading.hours - device.hours, max(device.last_gap, period)
+    if gap > ODD_GAPS * usual:
+        repeats.add_landmark(device, mark)
     if gap > 0:
-        device.gap, device.widest_gap = min(gap, 2 * usual), max(device.widest_gap, gap)
-    device.most_hours = max(device.most_hours, reading.hours)
-    if not (rewind or device.holding in (RESET, LEAP)) or renewed:
-        device.flags &= ~HOURS_SUSPECT
-    else:
+        device.last_gap = min(gap, GAP_GROWTH * usual)
+        device.widest_gap = max(device.widest_gap, gap)
+    device.highest_hours = max(device.highest_hours, reading.hours)
+    if action != BEGIN_LIFE and (action == REWIND or device.held_meaning in (METER_RESET, METER_LEAP)):
         device.flags |= HOURS_SUSPECT
-    device.holding = device.overtaken = device.off = 0
-
-    before = device.time
-    clock.advance(device, reading)
-    if device.flags & TIME_SUSPECT:
-        repeats.remember(device, mark)
-        if reading.time < before:  # then the stamp before may be the wrong one
-            repeats.remember(device, np.int64(device.last_mark))
-    if renewed and device.life > 1:
-        device.ended = max(before, device.time - 1)
+    else:
+        device.flags &= ~HOURS_SUSPECT
+    device.held_meaning = NOTHING_HELD
+    device.readings_behind = device.switched_off = 0
 
 
 @inner
-def _suspect_swap(device: Struct, reading: Struct, row: Struct) -> None:
-    """A worn device that is suddenly as good as new, and not just clean again, may have a new LED."""
-    level = device.undropped if device.undropped > row.expected else row.expected
-    if not row.stepped and row.own_output >= max(AS_NEW, level + 0.1, row.expected_high + 0.05):
-        device.held, device.holding = reading, SWAP
-    if row.recovered:
-        device.undropped = np.nan
+def _advance_clock(device: Device, reading: Reading, mark: int, action: int) -> None:
+    before = device.time
+    stamps.advance(device, reading)
+    if device.flags & TIME_SUSPECT:
+        repeats.add_landmark(device, mark)
+        if reading.time < before:  # then the stamp before may be the wrong one
+            repeats.add_landmark(device, np.int64(device.last_fingerprint))
+    if action == BEGIN_LIFE and device.life > 1:
+        device.former_life_end = max(before, device.time - 1)

@@ -1,86 +1,109 @@
-"""Fill in each row's forecast, from its filter state and its updated ASM."""
+"""The third pass: fill in each row's forecast, from its filter state and its updated ASM."""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from fadecast.domain.devices.records import HOUR_MS, OUTSIDE_RANGE, POINTS, Array, Struct
+from fadecast.domain.devices.records import (
+    AGE,
+    CURRENT,
+    HOUR_MS,
+    OUTSIDE_RANGE,
+    POINT_ASM,
+    POINT_HIGH,
+    POINT_HOURS,
+    POINT_LOW,
+    POINT_OUTPUT,
+    POINTS,
+    TEMPERATURE,
+    Array,
+    Batch,
+    Partition,
+    Row,
+    Rules,
+    Spacing,
+)
 from fadecast.jit import jit
 from fadecast.models.light import life, wear
 from fadecast.models.light.wear import inner, leaf
 
 WITHHELD = (*life.REASONS, "the published method gives no remaining life")
-ASM_ALONE = len(WITHHELD) - 1
+NOT_WITHHELD, ASM_ALONE = 0, len(WITHHELD) - 1
 FURTHEST_DATE_MS = 100 * 8766 * HOUR_MS
+NEAR_THRESHOLD = 0.1  # further above it than this, no alert needs the fitted level
+
+
+class AsmResults(NamedTuple):
+    """What the published method says, with one entry a row."""
+
+    outputs: Array  # at the points of `asm_points`
+    root_weights: Array
+    change_ratio: Array
+    pc_p: Array
+    alert_pc_p: Array
 
 
 @jit
-def ask_asm(rows: Array, windows: Array, period: float) -> Array:
+def asm_points(rows: Array, windows: Array, period: float) -> Array:
     """Where the ASM is wanted for each row: at its window's measurements, then at the forecast's points."""
     measurements = windows.shape[1]
     points = np.empty((len(rows), measurements + POINTS, 3))
     for index in range(len(rows)):
         for point in range(measurements + POINTS):
-            for column in range(3):
+            for column in (AGE, TEMPERATURE, CURRENT):
                 points[index, point, column] = windows[index, min(point, measurements - 1), column]
             if point >= measurements:
-                points[index, point, 0] = rows[index].age + (point - measurements + 1) * period
+                points[index, point, AGE] = rows[index].age + (point - measurements + 1) * period
     return points
 
 
 @inner
-def combine(p: Array, model: Struct, rules: Struct, band: tuple[float, float, float], asm: float) -> tuple[float, ...]:
-    """The published forecast and its interval, from the filter's and the ASM's."""
+def combine(
+    p: Array, spacing: Spacing, rules: Rules, band: tuple[float, float, float], asm: float
+) -> tuple[float, ...]:
+    """The forecast to publish and its interval, from the filter's `band` and the ASM's value."""
     if rules.asm_alone:
-        return asm, asm - model.spread, asm + model.spread
+        return asm, asm - spacing.asm_spread, asm + spacing.asm_spread
     return wear.blend(p, band[0], band[1], band[2], asm)
 
 
 @leaf
-def forecast(
-    rows: Array,
-    states: Array,
-    p: Array,
-    models: Array,
-    policy: Array,
-    asm: Array,
-    root_weights: Array,
-    change_ratio: Array,
-    pc_p: Array,
-    alert_pc_p: Array,
-) -> None:
-    """`asm` has the ASM's outputs at the points of `ask_asm`. The other arrays have one entry a row."""
-    model, rules = models[0], policy[0]
-    for index in range(len(rows)):
-        row, state = rows[index], states[index]
-        row.change_ratio, row.pc_p, row.alert_pc_p = change_ratio[index], pc_p[index], alert_pc_p[index]
+def forecast(batch: Batch, partition: Partition, model: int, asm: AsmResults) -> None:
+    """All the batch's rows have this model."""
+    p, spacing, rules = partition.packed[model], partition.spacings[model], partition.rules[0]
+    for index in range(len(batch.rows)):
+        row, state = batch.rows[index], batch.states[index]
+        row.change_ratio, row.pc_p, row.alert_pc_p = asm.change_ratio[index], asm.pc_p[index], asm.alert_pc_p[index]
         for root in range(len(row.root_weights)):
-            row.root_weights[root] = root_weights[index, root]
+            row.root_weights[root] = asm.root_weights[index, root]
         if wear.outside_range(p, state[wear.TEMPERATURE], state[wear.CURRENT]):
             row.flags = int(row.flags) | OUTSIDE_RANGE
+
         for point in range(POINTS):
-            ahead, published = (point + 1) * model.period, asm[index, point - POINTS]
+            ahead = (point + 1) * spacing.period
+            asm_output = asm.outputs[index, point - POINTS]
             band = wear.predict(p, state, row.age + ahead, np.nan, np.nan)
-            row.points[point, 0], row.points[point, 4] = row.hours + ahead, published
-            row.points[point, 1], row.points[point, 2], row.points[point, 3] = combine(p, model, rules, band, published)
+            output, low, high = combine(p, spacing, rules, band, asm_output)
+            row.points[point, POINT_HOURS], row.points[point, POINT_ASM] = row.hours + ahead, asm_output
+            row.points[point, POINT_OUTPUT] = output
+            row.points[point, POINT_LOW], row.points[point, POINT_HIGH] = low, high
+
         if rules.asm_alone:
             row.level, row.trusted, row.withheld = row.measured, row.pc_p, ASM_ALONE
-            for quantile in range(3):
+            for quantile in range(len(row.remaining)):
                 row.remaining[quantile] = row.dates[quantile] = np.nan
-            continue
-        lag = row.age - state[wear.HOURS]  # the filter stands at the mean age of the readings being averaged
-        row.level = wear.predict(p, state, row.age, np.nan, np.nan)[0] if row.measured < row.threshold + 0.1 else 1.0
-        row.trusted = max(life.trusted_span(p, state, rules.tolerance) - lag, 0.0)
-        p10, p50, p90, row.withheld = life.remaining_life(p, state, row.threshold)
-        for quantile, hours in enumerate((p10, p50, p90)):
-            row.remaining[quantile] = 0.0 if hours < lag else hours - lag
-            wait = row.remaining[quantile] / row.duty * HOUR_MS
-            row.dates[quantile] = row.time + wait if wait < FURTHEST_DATE_MS else np.nan
+        else:
+            _forecast_life(row, p, state, rules.tolerance)
 
 
-@jit
-def answer(states: Array, p: Array, models: Array, rules: Array, points: Array, asm: Array) -> Array:
-    """For each state, the forecast and interval at a point (age, temperature, current), with that stress from now."""
-    answers = np.empty((len(points), 3))
-    for index in range(len(points)):
-        band = wear.predict(p, states[index], points[index, 0], points[index, 1], points[index, 2])
-        answers[index, 0], answers[index, 1], answers[index, 2] = combine(p, models[0], rules[0], band, asm[index])
-    return answers
+@inner
+def _forecast_life(row: Row, p: Array, state: Array, tolerance: float) -> None:
+    lag = row.age - state[wear.HOURS]  # the filter stands at the mean age of the readings being averaged
+    is_near = row.measured < row.threshold + NEAR_THRESHOLD
+    row.level = wear.predict(p, state, row.age, np.nan, np.nan)[0] if is_near else 1.0
+    row.trusted = max(life.trusted_span(p, state, tolerance) - lag, 0.0)
+    p10, p50, p90, row.withheld = life.remaining_life(p, state, row.threshold)
+    for quantile, hours in enumerate((p10, p50, p90)):
+        row.remaining[quantile] = 0.0 if hours < lag else hours - lag
+        wait = row.remaining[quantile] / row.duty_cycle * HOUR_MS
+        row.dates[quantile] = row.time + wait if wait < FURTHEST_DATE_MS else np.nan

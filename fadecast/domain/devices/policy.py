@@ -2,26 +2,14 @@
 
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
+
+from fadecast.messages.readings import ReadingFormat
 
 Share = Annotated[float, Field(gt=0, lt=1)]
-ReadingField = Literal[
-    "device_id",
-    "hours",
-    "relative_output",
-    "radiant_power_mw",
-    "temperature_c",
-    "current_ma",
-    "time",
-    "part_number",
-    "site",
-    "event",
-]
 
 
-class LightPolicy(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
-
+class LightPolicy(ReadingFormat):
     method: Literal["default", "asm"] = Field("default", description="`asm` runs the published method alone")
     mode: Literal["back-to-original", "progressing"] = Field(
         "back-to-original", description="Whether each ASM update starts from the roots or from the last update"
@@ -34,8 +22,6 @@ class LightPolicy(BaseModel):
     silent_hours: float = Field(24, gt=0, description="The shortest silence that raises `device_silent`")
     pc_p_low_periods: float = Field(2, gt=0, description="PC_p under this raises `pc_p_collapse`")
     pc_p_good_periods: float = Field(3, gt=0, description="PC_p at this arms the alert, and twice running clears it")
-    output_unit: Literal["ratio", "percent"] = Field("ratio", description="The unit of `relative_output` as it is sent")
-    temperature_unit: Literal["celsius", "kelvin"] = Field(
-        "celsius", description="The unit of `temperature_c` as it is sent"
-    )
-    fields: dict[ReadingField, str] = Field({}, description="Where a message has each field, such as `lamp.hours`")
+
+    def threshold_for(self, part_number: str | None) -> float:
+        return self.thresholds.get(part_number or "", self.threshold)

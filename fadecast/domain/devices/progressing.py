@@ -10,6 +10,8 @@ from fadecast.domain.devices.records import Array
 from fadecast.jit import jit
 from fadecast.models.light.wear import inner, leaf
 
+_SCATTERING = 40503  # spreads neighbouring slots over a hash table
+
 
 @jit
 def starts(rows: Array, roots: Array, stored: Array) -> tuple[Array, Array]:
@@ -20,11 +22,11 @@ def starts(rows: Array, roots: Array, stored: Array) -> tuple[Array, Array]:
     for index in range(len(rows)):
         row = rows[index]
         slot = int(row.slot)
-        place = slot * 40503 % len(openers)
+        place = slot * _SCATTERING % len(openers)
         while openers[place] >= 0 and rows[openers[place]].slot != slot:
             place = (place + 1) % len(openers)
-        follows[index] = openers[place] if row.continues else -1
-        _copy(stored[slot] if row.continues else roots, start[index])
+        follows[index] = openers[place] if row.has_own_weights else -1
+        _copy(stored[slot] if row.has_own_weights else roots, start[index])
         if row.opened:
             openers[place] = index
     return start, follows

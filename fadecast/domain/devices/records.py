@@ -4,138 +4,177 @@ A READING goes in, changes its DEVICE, and leaves a ROW, which later passes fill
 `hours` is the meter's count. `age` counts from the start of the present life, and is what the models see.
 """
 
-import struct
-from typing import Any, get_args
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 
-from fadecast.messages.forecasts import Flag
-from fadecast.messages.readings import Event
+from fadecast.messages.alerts import DEVICE_ALERTS
+from fadecast.messages.forecasts import Flag, Point
+from fadecast.messages.readings import LABELS, NUMBERS, Event
+from fadecast.models.light.layout import ROOTS
 from fadecast.models.light.wear import STATE_SIZE
 
-# Compiled code has no types of its own to annotate with.
-Struct = Any
+# Compiled code has no types of its own to annotate with. These name one record of each dtype below.
+Reading = Any
+Device = Any
+Row = Any
+Spacing = Any
+Rules = Any
 Array = Any
 
 HOUR_MS = 3_600_000.0
-DAY_MS = 24 * HOUR_MS
 RING_SIZE = 12
 LANDMARKS = 24
 POINTS = 6
+QUANTILES = ("p10", "p50", "p90")
+MEDIAN = QUANTILES.index("p50")
+LABEL_COUNT, PART_NUMBER = len(LABELS), LABELS.index("part_number")
 
 EVENTS = {None: 0} | {name: code for code, name in enumerate(get_args(Event), 1)}
-REPLACED, RECALIBRATED, CLEANED, SWITCHED_OFF = range(1, 5)
+NO_EVENT, REPLACED, RECALIBRATED = EVENTS[None], EVENTS["replaced"], EVENTS["recalibrated"]
+CLEANED, SWITCHED_OFF = EVENTS["cleaned"], EVENTS["off"]
 
+# What became of a reading, as the `readings` metric names it.
 OUTCOMES = ("applied", "late", "repeated", "conflicting", "stale", "held", "off", "event")
-APPLIED, LATE, REPEATED, CONFLICTING, STALE, HELD, OFF, NOTED = range(len(OUTCOMES))
+APPLIED, LATE, REPEATED, CONFLICTING, STALE, HELD, OFF, EVENT_ALONE = range(len(OUTCOMES))
 
 FLAGS = get_args(Flag)
 BASELINE_ESTIMATED, PER_AMPERE, HOURS_SUSPECT, TIME_SUSPECT, OUTSIDE_RANGE = (1 << bit for bit in range(len(FLAGS)))
 
-ALERTS = ("pc_p_collapse", "threshold_near", "threshold_crossed", "sudden_drop", "device_silent")
-COLLAPSE, NEAR, CROSSED, DROP, SILENT = range(len(ALERTS))
-RAISED, RECOVERED, RENEWED, OVERTAKEN = range(4)  # why an alert changed
-
-HEALTHS = ("healthy", "untrusted", "near_threshold", "below_threshold", "silent")
-
-# What has yet to catch up with a device that changed.
+# What has yet to catch up with a device that changed: the checkpoint, and the planner's summary of wear.
 UNSAVED, UNSUMMED = 1, 2
 CHANGED = UNSAVED | UNSUMMED
 
 # The columns of a measurement in the ring. STEP is 0, or the ratio of a change of level that is not wear.
-AGE, TEMPERATURE, CURRENT, OUTPUT, FIRST_AGE, LAST_AGE, COUNT, STEP = range(8)
+AGE, TEMPERATURE, CURRENT, OUTPUT, FIRST_AGE, LAST_AGE, COUNT, STEP = range(RING_COLUMNS := 8)
+WINDOW_COLUMNS = OUTPUT + 1  # the ASM sees the first four
+# The columns of a forecast's point.
+POINT_HOURS, POINT_OUTPUT, POINT_LOW, POINT_HIGH, POINT_ASM = range(len(Point.__annotations__))
 
 READING = np.dtype(
-    [(name, "<f8") for name in ("hours", "ratio", "milliwatts", "temperature", "current", "time", "received")]
-    + [(name, "<i4") for name in ("slot", "part", "site", "event")]
+    [
+        *((name, "<f8") for name in NUMBERS),
+        ("time", "<f8"),
+        ("received", "<f8"),  # the record's timestamp
+        ("slot", "<i4"),  # the device's place in its table
+        ("labels", "<i4", LABEL_COUNT),  # each label's number in the table, or 0 for none
+        ("event", "<i4"),
+    ]
 )
-pack_reading = struct.Struct("<7d4i").pack
 
 DEVICE = np.dtype(
     [
-        # The measurements, oldest first, and the filter before the last of them and before the first.
-        ("settled", "<f8", STATE_SIZE),
-        ("anchor", "<f4", STATE_SIZE),  # needed only for late readings, so it is kept small
-        ("ring", "<f4", (RING_SIZE, 8)),
+        # The recent measurements, oldest first, and the wear filter at two places among them.
+        ("filter_before_last", "<f8", STATE_SIZE),
+        ("filter_before_ring", "<f4", STATE_SIZE),  # needed only for late readings, so it is kept small
+        ("ring", "<f4", (RING_SIZE, RING_COLUMNS)),
         ("mean_age", "<f8"),  # of the last measurement, which may still be averaging
         ("mean_output", "<f8"),
         # The newest reading.
         ("hours", "<f8"),
         ("output", "<f8"),
-        ("stamp", "<f8"),
-        ("origin", "<f8"),  # the meter at the start of this life
-        ("baseline", "<f8"),  # milliwatts when new
+        ("stamp", "<f8"),  # its own time, right or wrong
+        ("life_start_hours", "<f8"),
+        ("baseline_mw", "<f8"),
         # The clock.
         ("time", "<f8"),  # the newest stamp that is believed
-        ("odd_time", "<f8"),  # one that is not yet
-        ("ended", "<f8"),  # stamps up to this belong to an earlier life
-        ("heard", "<f8"),  # when a record last told something new
-        ("held", READING),  # a reading that the next one must confirm
-        ("clock_hours", "<f8"),
+        ("unconfirmed_time", "<f8"),  # one that is not yet
+        ("former_life_end", "<f8"),  # stamps up to this belong to an earlier life
+        ("last_heard", "<f8"),  # when a record last told something new
+        ("held_reading", READING),  # one that the next must confirm
+        ("hours_at_time", "<f8"),  # the meter at `time`
         ("hours_run", "<f4"),  # over `hours_passed`, the duty cycle
         ("hours_passed", "<f4"),
         ("usual_silence", "<f4"),
+        # Stress and scatter.
         ("temperature", "<f4"),
         ("current", "<f4"),
         ("first_current", "<f4"),
-        ("current_step", "<f4"),  # the largest between two readings
-        ("gap", "<f4"),  # between the last two readings, but at most twice the one before
+        ("largest_current_step", "<f4"),  # between two readings, as a share of the first current
+        ("last_gap", "<f4"),  # in hours between two readings, but at most twice the one before
         ("scatter", "<f4"),  # the variance of the readings within a measurement
-        ("undropped", "<f4"),  # the output before a sudden drop
+        ("output_before_drop", "<f4"),
         # What tells a second sending from news.
         ("landmarks", "<u4", LANDMARKS),
-        ("last_mark", "<u4"),
-        ("echo", "<f4"),  # the hours that a second sending has reached
+        ("last_fingerprint", "<u4"),
+        ("resent_hours", "<f4"),  # how far a second sending has come
         ("widest_gap", "<f4"),
-        ("most_hours", "<f4"),
+        ("highest_hours", "<f4"),
         ("former_hours", "<f4"),  # where the previous life ended
         ("former_output", "<f4"),
         ("former_age", "<f4"),  # at which it crossed its threshold, or else ended
         # The last forecast.
-        ("asm", "<f4", POINTS),
-        ("asm_hours", "<f4"),
+        ("asm_outputs", "<f4", POINTS),
+        ("forecast_hours", "<f4"),
         ("pc_p", "<f4"),
         ("alert_pc_p", "<f4"),
         ("remaining", "<f4"),
         ("crossed_age", "<f4"),
-        ("forecasts", "<u4"),
-        ("part", "<i4"),
-        ("site", "<i4"),
-        ("pending", "<i4"),  # an event that came without a reading
-        ("episodes", "<u4", len(ALERTS)),
+        ("forecast_count", "<u4"),
+        ("labels", "<i4", LABEL_COUNT),
+        ("pending_event", "<i4"),  # one that came without an output
+        # Alerts, by their place in DEVICE_ALERTS.
+        ("episodes", "<u4", len(DEVICE_ALERTS)),
+        ("open_alerts", "<u2"),  # a bit for each
         ("life", "<u2"),
         ("scatter_count", "<u2"),
-        ("calm", "u1", len(ALERTS)),  # measurements running that speak for clearing an alert
-        ("alerts", "u1"),  # a bit for each that is open
-        ("armed", "u1"),
+        ("toward_clearing", "u1", len(DEVICE_ALERTS)),  # measurements in a row that speak for clearing it
+        ("pc_p_armed", "u1"),  # PC_p has been long enough to collapse
         ("flags", "u1"),
-        ("size", "u1"),  # of the ring
-        ("opening", "u1"),  # readings of this life that are landmarks
+        ("ring_size", "u1"),
+        ("opening_landmarks", "u1"),  # how many of this life's first readings are landmarks
         ("next_landmark", "u1"),
-        ("streak", "u1"),  # landmarks met in a row
-        ("doubt", "u1"),  # a repeat announced a replacement, which holds if news follows it
-        ("holding", "u1"),  # what `held` would mean
-        ("overtaken", "u1"),  # readings running that fell far short of the newest
-        ("jumped", "u1"),  # a jump began the last measurement
-        ("off", "u1"),
-        ("adapted", "u1"),  # it has ASM weights of its own
+        ("landmarks_in_a_row", "u1"),
+        ("pending_replacement", "u1"),  # a repeat announced a replacement, which holds if news follows it
+        ("held_meaning", "u1"),  # what `held_reading` would mean
+        ("readings_behind", "u1"),  # in a row, that fell far short of the newest
+        ("began_with_jump", "u1"),  # the last measurement did
+        ("switched_off", "u1"),
+        ("has_own_weights", "u1"),  # for the ASM, in progressing mode
     ],
     align=True,
 )
-
-_ROW_NUMBERS = """
-    slot model part site number life hours age stamp time duty measured threshold flags
-    own_age own_output own_temperature own_current
-    opened close renewed continues stepped dropped recovered expected expected_low expected_high
-    level health pc_p alert_pc_p trusted change_ratio withheld
+_UNKNOWN_AT_FIRST = """
+    stamp baseline_mw time unconfirmed_time former_life_end temperature current first_current output_before_drop
+    resent_hours former_hours former_output former_age forecast_hours remaining crossed_age
 """
-# All float64, so that the encoder can take a row as plain numbers. `own_` is the reading itself, also when late.
+
+# All float64, so that the encoder can take a row as plain numbers.
 ROW = np.dtype(
-    [(name, "f8") for name in _ROW_NUMBERS.split()]
-    + [("root_weights", "f8", 4), ("remaining", "f8", 3), ("dates", "f8", 3), ("points", "f8", (POINTS, 5))]
+    [
+        # The device after the reading.
+        *((name, "f8") for name in ("slot", "model", "number", "life", "hours", "age", "measured", "threshold")),
+        ("labels", "f8", LABEL_COUNT),
+        ("flags", "f8"),
+        ("stamp", "f8"),
+        ("time", "f8"),  # the believed time at `hours`
+        ("duty_cycle", "f8"),
+        # The reading itself, which is not the newest if it came late.
+        *((name, "f8") for name in ("own_age", "own_output", "own_temperature", "own_current")),
+        # What the reading did, as 1 or 0.
+        ("opened", "f8"),  # it began a measurement
+        ("close", "f8"),  # it came soon enough after the last to be averaged
+        ("new_life", "f8"),
+        ("has_own_weights", "f8"),
+        ("stepped", "f8"),  # the level changed, and not by wear
+        ("dropped", "f8"),
+        ("recovered", "f8"),
+        # What the filter expected of it.
+        *((name, "f8") for name in ("expected", "expected_low", "expected_high")),
+        ("error", "f8"),  # of the forecast that was published, in `alerts.ERROR_UNITS`; NaN if it is not scored
+        ("covered", "f8"),
+        # The forecast.
+        ("level", "f8"),  # the fitted output now, or 1 where the threshold is far
+        *((name, "f8") for name in ("health", "pc_p", "alert_pc_p", "trusted", "change_ratio", "withheld")),
+        ("root_weights", "f8", ROOTS),
+        ("remaining", "f8", len(QUANTILES)),
+        ("dates", "f8", len(QUANTILES)),
+        ("points", "f8", (POINTS, len(Point.__annotations__))),
+    ]
 )
 
-MODEL = np.dtype([(name, "f8") for name in ("period", "merge", "spread")])
+# Of a model: the hours of its period, the gap under which readings are averaged, and the published method's band.
+SPACING = np.dtype([(name, "f8") for name in ("period", "merge", "asm_spread")])
 PART = np.dtype([("threshold", "f8"), ("model", "i8")])
 RULES = np.dtype(
     [
@@ -143,17 +182,46 @@ RULES = np.dtype(
         for name in ("asm_alone", "progressing", "tolerance", "near_hours", "sudden_drop", "pc_p_low", "pc_p_good")
     ]
 )
-CHANGE = np.dtype([(name, "i8") for name in ("row", "kind", "cause", "episode")])
 
 
-def numbers(rows: Array) -> Array:
-    """ROW records as a matrix."""
+class Partition(NamedTuple):
+    """All that the compiled passes know of one partition."""
+
+    devices: Array  # DEVICE, by slot
+    changed: Array  # UNSAVED and UNSUMMED, by slot
+    parts: Array  # PART, by the number of a part's label
+    packed: Array  # each model's `LightModel.packed`
+    spacings: Array  # SPACING, by model
+    rules: Array  # one RULES record
+
+
+class Batch(NamedTuple):
+    """One entry for each reading that counted."""
+
+    rows: Array
+    states: Array  # the wear filter after the reading
+    windows: Array  # the ring as the ASM takes it
+    sizes: Array  # the measurements in each window
+
+    @classmethod
+    def with_room_for(cls, count: int) -> "Batch":
+        windows = np.empty((count, RING_SIZE, WINDOW_COLUMNS))
+        return cls(np.empty(count, ROW), np.empty((count, STATE_SIZE)), windows, np.empty(count, np.int64))
+
+    def first(self, count: int) -> "Batch":
+        return Batch(*(array[:count] for array in self))
+
+    def only(self, chosen: Array) -> "Batch":
+        return Batch(*(array.take(chosen, axis=0) for array in self))
+
+
+def as_matrix(rows: Array) -> Array:
+    """A view of ROW records as plain numbers."""
     return rows.view(np.float64).reshape(len(rows), ROW.itemsize // 8)
 
 
 def blank_device() -> Array:
     device = np.zeros((), DEVICE)
-    unknown = "stamp baseline time odd_time ended temperature current first_current undropped echo asm_hours remaining"
-    for name in [*unknown.split(), "former_hours", "former_output", "former_age", "crossed_age"]:
+    for name in _UNKNOWN_AT_FIRST.split():
         device[name] = np.nan
     return device

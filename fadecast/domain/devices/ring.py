@@ -1,7 +1,7 @@
-"""A device's recent measurements, and the filter that follows them.
+"""A device's recent measurements, and the wear filter that follows them.
 
-The filter is stored twice: as `anchor`, before the ring's first measurement, and as `settled`, before its last. So the
-last measurement can go on averaging, and a late one can be put in its place and the ring folded again.
+The filter is stored twice: before the ring's first measurement, and before its last. So the last measurement can go on
+averaging, and a late one can be put in its place and the filter run over the ring again.
 """
 
 import numpy as np
@@ -14,24 +14,30 @@ from fadecast.domain.devices.records import (
     LAST_AGE,
     OUTPUT,
     PER_AMPERE,
+    RING_COLUMNS,
     RING_SIZE,
     STEP,
     TEMPERATURE,
     Array,
-    Struct,
+    Device,
 )
 from fadecast.models.light import wear
 from fadecast.models.light.wear import inner
 
+SMALLEST_STEP = 1e-6  # a step's ratio is never 0, which stands for no step
+
+# A reading's age, output, temperature and current.
+Measurement = tuple[float, float, float, float]
+
 
 @inner
-def copy(source: Array, target: Array) -> None:
+def copy_filter(source: Array, target: Array) -> None:
     for index in range(wear.STATE_SIZE):
         target[index] = source[index]
 
 
 @inner
-def judged(device: Struct, output: float, current: float) -> float:
+def wear_output(device: Device, output: float, current: float) -> float:
     """The output that shows wear: as measured, or at the first current where the drive moves the output."""
     if device.flags & PER_AMPERE and current > 0:
         return output * device.first_current / current
@@ -39,77 +45,87 @@ def judged(device: Struct, output: float, current: float) -> float:
 
 
 @inner
-def _fold(device: Struct, p: Array, state: Array, index: int) -> None:
+def place_of(device: Device, age: float) -> int:
+    """The first measurement that ends at this age or later, or else the last."""
+    place = 0
+    while place < device.ring_size - 1 and device.ring[place, LAST_AGE] < age:
+        place += 1
+    return place
+
+
+@inner
+def _observe(device: Device, p: Array, state: Array, index: int) -> None:
+    """Give the filter one of the ring's measurements."""
     ring = device.ring
     temperature, current = np.float64(ring[index, TEMPERATURE]), np.float64(ring[index, CURRENT])
-    output = judged(device, np.float64(ring[index, OUTPUT]), current)
+    output = wear_output(device, np.float64(ring[index, OUTPUT]), current)
     age = np.float64(ring[index, AGE])
     if ring[index, STEP]:
-        ring[index, STEP] = max(wear.rebase(p, state, age, output, temperature, current), 1e-6)
+        ring[index, STEP] = max(wear.rebase(p, state, age, output, temperature, current), SMALLEST_STEP)
     else:
         wear.observe(p, state, age, output, temperature, current)
 
 
 @inner
-def _anchored(device: Struct, p: Array, state: Array) -> None:
-    if device.anchor[wear.COUNT]:
-        copy(device.anchor, state)
+def _filter_before_ring(device: Device, p: Array, state: Array) -> None:
+    if device.filter_before_ring[wear.COUNT]:
+        copy_filter(device.filter_before_ring, state)
     else:  # the ring still holds the whole life
         wear.start(p, state)
 
 
 @inner
-def present(device: Struct, p: Array, state: Array) -> None:
+def filter_now(device: Device, p: Array, state: Array) -> None:
     """Fill `state` with the filter after every measurement."""
-    copy(device.settled, state)
-    if device.size:
-        _fold(device, p, state, device.size - 1)
+    copy_filter(device.filter_before_last, state)
+    if device.ring_size:
+        _observe(device, p, state, device.ring_size - 1)
 
 
 @inner
-def refold(device: Struct, p: Array) -> None:
-    """Bring `settled` and the running means up to date, after any change but to the last measurement."""
-    settled = device.settled[:]  # as a plain array, or the filter would be compiled once more for a record's field
-    _anchored(device, p, settled)
-    for index in range(device.size - 1):
-        _fold(device, p, settled, index)
-    if device.size:
-        device.mean_age = device.ring[device.size - 1, AGE]
-        device.mean_output = device.ring[device.size - 1, OUTPUT]
+def refilter(device: Device, p: Array) -> None:
+    """Run the filter over the ring again, after any change but to the last measurement."""
+    state = device.filter_before_last[:]  # a plain array, or the filter would be compiled once more for a field
+    _filter_before_ring(device, p, state)
+    for index in range(device.ring_size - 1):
+        _observe(device, p, state, index)
+    if device.ring_size:
+        device.mean_age = device.ring[device.ring_size - 1, AGE]
+        device.mean_output = device.ring[device.ring_size - 1, OUTPUT]
 
 
 @inner
-def insert(device: Struct, p: Array, index: int, measurement: tuple[float, ...], scratch: Array) -> int:
-    """Add a measurement before the one at `index`, and return its place. A full ring gives its first to the anchor."""
+def insert(device: Device, p: Array, index: int, measurement: Measurement, scratch: Array) -> int:
+    """Add a measurement before the one at `index`, and return its place. A full ring lets go of its first."""
     ring, (age, output, temperature, current) = device.ring, measurement
-    if device.size == RING_SIZE:
-        _anchored(device, p, scratch)
-        _fold(device, p, scratch, np.int64(0))
-        copy(scratch, device.anchor)
+    if device.ring_size == RING_SIZE:
+        _filter_before_ring(device, p, scratch)
+        _observe(device, p, scratch, np.int64(0))
+        copy_filter(scratch, device.filter_before_ring)
         index -= 1
         for row in range(index):
-            for column in range(8):
+            for column in range(RING_COLUMNS):
                 ring[row, column] = ring[row + 1, column]
     else:
-        for row in range(device.size, index, -1):
-            for column in range(8):
+        for row in range(device.ring_size, index, -1):
+            for column in range(RING_COLUMNS):
                 ring[row, column] = ring[row - 1, column]
-        device.size += 1
+        device.ring_size += 1
     ring[index, AGE] = ring[index, FIRST_AGE] = ring[index, LAST_AGE] = age
     ring[index, OUTPUT], ring[index, TEMPERATURE], ring[index, CURRENT] = output, temperature, current
     ring[index, COUNT], ring[index, STEP] = 1, 0
-    if index == device.size - 1:
+    if index == device.ring_size - 1:
         device.mean_age, device.mean_output = age, output
     return index
 
 
 @inner
-def average(device: Struct, index: int, age: float, output: float, temperature: float, current: float) -> None:
+def average(device: Device, index: int, measurement: Measurement) -> None:
     """Take one more reading into the measurement at `index`."""
-    ring = device.ring
+    ring, (age, output, temperature, current) = device.ring, measurement
     ring[index, COUNT] += 1
     share = 1.0 / ring[index, COUNT]
-    if index == device.size - 1:  # thousands of readings would stall a mean kept in single precision
+    if index == device.ring_size - 1:  # thousands of readings would stall a mean kept in single precision
         device.mean_age += (age - device.mean_age) * share
         device.mean_output += (output - device.mean_output) * share
         ring[index, AGE], ring[index, OUTPUT] = device.mean_age, device.mean_output
@@ -125,23 +141,24 @@ def average(device: Struct, index: int, age: float, output: float, temperature: 
 
 
 @inner
-def window(device: Struct, target: Array) -> None:
+def write_window(device: Device, window: Array) -> None:
     """Write the ring as the ASM takes it, with the outputs before each step brought to the present level."""
     ring, scale = device.ring, 1.0
     for row in range(RING_SIZE - 1, -1, -1):
-        index = min(row, device.size - 1)
+        index = min(row, device.ring_size - 1)
         for column in (AGE, TEMPERATURE, CURRENT):
-            target[row, column] = ring[index, column]
-        target[row, OUTPUT] = scale * judged(device, np.float64(ring[index, OUTPUT]), target[row, CURRENT])
+            window[row, column] = ring[index, column]
+        window[row, OUTPUT] = scale * wear_output(device, np.float64(ring[index, OUTPUT]), window[row, CURRENT])
         if row == index and ring[index, STEP]:
             scale *= ring[index, STEP]
 
 
 @inner
-def change_model(device: Struct, old: Array, new: Array) -> None:
-    if device.anchor[wear.COUNT]:
-        copy(device.anchor, device.settled)
-        wear.carry_over(old, new, device.settled[:])
-        copy(device.settled, device.anchor)
-    refold(device, new)
-    device.adapted = 0
+def change_model(device: Device, old: Array, new: Array) -> None:
+    if device.filter_before_ring[wear.COUNT]:
+        state = device.filter_before_last[:]  # as scratch, since `refilter` fills it anew
+        copy_filter(device.filter_before_ring, state)
+        wear.carry_over(old, new, state)
+        copy_filter(state, device.filter_before_ring)
+    refilter(device, new)
+    device.has_own_weights = 0

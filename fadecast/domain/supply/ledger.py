@@ -1,4 +1,4 @@
-"""The inputs that plans and recommendations rest on: cases, supply and demand, with their stored pieces."""
+"""The inputs that plans and recommendations rest on: cases, supply and demand."""
 
 from collections import ChainMap, defaultdict
 from collections.abc import Mapping
@@ -13,8 +13,7 @@ from fadecast.messages.outputs import Record
 from fadecast.messages.supply import Demand, Supply
 from fadecast.models.planner.wear import Cohorts, add_wear
 
-# A piece is named `<kind of topic>/<key>`.
-PIECES: dict[str, type[BaseModel]] = {"cases": KeptCase, "supply": Supply, "demand": Demand}
+ENTRY_TYPES: dict[str, type[BaseModel]] = {"cases": KeptCase, "supply": Supply, "demand": Demand}
 
 
 def update_supply(fields: Mapping[str, Any], known: Mapping[str, Supply]) -> Supply:

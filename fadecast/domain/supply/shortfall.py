@@ -4,7 +4,7 @@ from datetime import date, datetime
 
 from pydantic import BaseModel
 
-from fadecast.messages.alerts import Alert
+from fadecast.messages.alerts import SHORTFALL
 from fadecast.messages.outputs import Outputs
 from fadecast.messages.supply import Plan
 
@@ -31,15 +31,8 @@ def follow_shortfall(
         return
     record.episode += is_open
     record.alert_open = is_open
-    Alert(
-        id=f"shortfall:{part_number}:{record.episode}",
-        kind="shortfall",
-        state="raised" if is_open else "cleared",
-        severity="critical",
-        message=RAISED if is_open else CLEARED,
-        part_number=part_number,
-        time=now,
-    ).publish(outputs)
+    message = RAISED if is_open else CLEARED
+    SHORTFALL.publish(outputs, record.episode, raised=is_open, message=message, part_number=part_number, time=now)
 
 
 def _begins(plan: Plan, record: PlanRecord) -> bool:

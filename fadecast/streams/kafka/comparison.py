@@ -29,7 +29,7 @@ class Comparison:
         self._partitions = partitions
         self._replayed: dict[str, dict[str, Digest]] = {kind: {} for kind in KINDS}
         self._matched: dict[str, dict[str, Digest]] = {kind: {} for kind in KINDS}
-        # A transaction's messages share a timestamp, so a seat and a timestamp name one transaction.
+        # A transaction's messages share a timestamp, so a partition and a timestamp name one transaction.
         self._unmatched: dict[str, Counter[tuple[int, int]]] = {kind: Counter() for kind in KINDS}
         self._matched_stamps: defaultdict[int, set[int]] = defaultdict(set)
 
@@ -40,17 +40,18 @@ class Comparison:
     def add_published(self, kind: str, record: ConsumerRecord) -> None:
         message = from_json(record.value)
         name, digest = _digest(message, record.value)
-        seat = partition_for(record.key, self._partitions) if "device_id" in message else SUPPLY_SEAT
+        assignment = partition_for(record.key, self._partitions) if "device_id" in message else SUPPLY_SEAT
         if name not in self._replayed[kind]:
-            self._unmatched[kind][seat, record.timestamp] += 1
+            self._unmatched[kind][assignment, record.timestamp] += 1
         elif self._matched[kind].get(name) != self._replayed[kind][name]:
             self._matched[kind][name] = digest
-            self._matched_stamps[seat].add(record.timestamp)
+            self._matched_stamps[assignment].add(record.timestamp)
 
     def summary(self, *, cut_start: bool, cut_end: bool) -> list[dict[str, object]]:
         """A row for each kind. Where the stretch cuts through a transaction, its other messages are not missed."""
         spans = {
-            seat: (min(stamps) + cut_start, max(stamps) - cut_end) for seat, stamps in self._matched_stamps.items()
+            assignment: (min(stamps) + cut_start, max(stamps) - cut_end)
+            for assignment, stamps in self._matched_stamps.items()
         }
         rows: list[dict[str, object]] = []
         for kind in KINDS:
@@ -60,8 +61,8 @@ class Comparison:
             changes = [abs(old - new) for old, new in pairs if old is not None and new is not None]
             missed = [
                 count
-                for (seat, stamp), count in self._unmatched[kind].items()
-                if seat in spans and spans[seat][0] <= stamp <= spans[seat][1]
+                for (assignment, stamp), count in self._unmatched[kind].items()
+                if assignment in spans and spans[assignment][0] <= stamp <= spans[assignment][1]
             ]
             rows.append(
                 {

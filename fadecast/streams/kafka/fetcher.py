@@ -12,7 +12,7 @@ from fadecast.streams.kafka.options import KafkaOptions
 
 
 class ExpiredError(Exception):
-    """The next record is gone from the broker. The intake has moved on to the oldest that is left."""
+    """The next record is gone from the broker. The fetcher has moved on to the oldest that is left."""
 
     def __init__(self, kind: str, first: int) -> None:
         self.kind = kind

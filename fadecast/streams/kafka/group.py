@@ -10,7 +10,7 @@ from fadecast.streams.kafka.clients import open_consumer
 from fadecast.streams.kafka.options import KafkaOptions
 from fadecast.streams.kafka.runner import LIGHT, SUPPLY, Role
 
-Assignment = tuple[Role, int]
+Assignment = tuple[Role, int]  # a role, and one of its partitions
 
 
 class Group(ConsumerRebalanceListener):
@@ -36,15 +36,15 @@ class Group(ConsumerRebalanceListener):
         await self._consumer.getmany(timeout_ms=seconds * 1000)
 
     async def report(self, offsets: Mapping[Assignment, int]) -> None:
-        """Commit offsets for the tools that watch lag. It raises unless this worker still holds the seats."""
-        await self._consumer.commit({self._where(seat): offset for seat, offset in offsets.items()})
+        """Commit offsets for the tools that watch lag. It raises unless this worker still holds the assignments."""
+        await self._consumer.commit({self._where(assignment): offset for assignment, offset in offsets.items()})
 
-    async def confirm(self, seat: Assignment) -> None:
-        """Raise unless the group's current generation gives this worker the seat."""
-        await self.report({seat: await self._consumer.committed(self._where(seat)) or 0})
+    async def confirm(self, assignment: Assignment) -> None:
+        """Raise unless the group's current generation gives this worker the assignment."""
+        await self.report({assignment: await self._consumer.committed(self._where(assignment)) or 0})
 
-    def _where(self, seat: Assignment) -> TopicPartition:
-        return TopicPartition(self._options.topic(seat[0].inputs[0]), seat[1])
+    def _where(self, assignment: Assignment) -> TopicPartition:
+        return TopicPartition(self._options.topic(assignment[0].inputs[0]), assignment[1])
 
 
 @contextlib.asynccontextmanager

@@ -10,6 +10,7 @@ from datetime import UTC, datetime
 
 from aiokafka import ConsumerRecord
 
+from fadecast.errors import StateError
 from fadecast.messages.outputs import Rejection, Series
 from fadecast.streams.kafka.fetcher import ExpiredError, Fetcher, open_fetcher
 from fadecast.streams.kafka.options import KafkaOptions
@@ -31,7 +32,7 @@ class Shared:
     """What the lanes of one worker have in common."""
 
     options: KafkaOptions
-    layout: Topics
+    topics: Topics
     config: Callable[[Role], dict[str, str]]
     count: Callable[[Mapping[Series, float]], None]
     observe_latency: Callable[[float], None]
@@ -45,8 +46,8 @@ class Shared:
 class PoisonRecords:
     """Outlives a lane. After a processor raises, the next lane finds the record, and the one after it rejects it."""
 
-    until: dict[str, int] = field(default_factory=dict)
-    guilty: dict[tuple[str, int], str] = field(default_factory=dict)
+    suspected_until: dict[str, int] = field(default_factory=dict)  # by kind: records before this offset go one by one
+    found: dict[tuple[str, int], str] = field(default_factory=dict)  # the fault, by kind and offset
 
 
 class Lane:
@@ -61,32 +62,33 @@ class Lane:
         self._role = role
         self._partition = partition
         self._shared = shared
-        self._suspects = poison
-        self._machine = Runner(role, partition, shared.layout.partitions[role.inputs[0]])
+        self._poison = poison
+        self._runner = Runner(role, partition, shared.topics.partitions[role.inputs[0]])
         self._position = Position(offsets=dict.fromkeys(role.inputs, 0))
         self._work = Work()
+        self._outdated_keys: list[bytes] = []
         self._unsaved = 0  # records and steps since the last checkpoint
         self._checkpointed = self._ticked = self._measured = -float("inf")
 
     async def run(self, stopping: asyncio.Event) -> None:
-        options, layout = self._shared.options, self._shared.layout
-        async with open_committer(options, layout, self._role, self._partition) as committer:
+        options, topics = self._shared.options, self._shared.topics
+        async with open_committer(options, topics, self._role, self._partition) as committer:
             async with self._shared.restoring:
-                if layout.durable:
+                if topics.durable:
                     await self._restore(committer)
                 await self._prepare()
                 await self._commit(committer, checkpoint=True)
-            async with open_fetcher(options, self._role.inputs, self._partition, self._position.offsets) as intake:
-                self.serving, self.lag = True, intake.lag
+            async with open_fetcher(options, self._role.inputs, self._partition, self._position.offsets) as fetcher:
+                self.serving, self.lag = True, fetcher.lag
                 while not stopping.is_set():
-                    await self._turn(intake, committer)
+                    await self._turn(fetcher, committer)
                     await self._measure()
             if self._unsaved:
                 await self._commit(committer, checkpoint=True)
 
-    async def _turn(self, intake: Fetcher, committer: Committer) -> None:
+    async def _turn(self, fetcher: Fetcher, committer: Committer) -> None:
         try:
-            batches = await intake.fetch(wait_seconds=0.05 if self._machine.job else 0.5)
+            batches = await fetcher.fetch(wait_seconds=0.05 if self._runner.job else 0.5)
         except ExpiredError as expired:
             self._report_loss(
                 expired.kind, expired.first - self._position.offsets[expired.kind], "they were never read"
@@ -99,12 +101,12 @@ class Lane:
             await self._follow_config()
             for kind, records in batches.items():
                 await self._process(kind, records)
-            self._position.offsets.update(intake.offsets)
+            self._position.offsets.update(fetcher.offsets)
             if batches.keys() - {self._role.inputs[0]}:
                 await self._happen("read")  # how the inputs interleaved is known only here
-            if not intake.behind:
+            if not fetcher.behind:
                 await self._tick_if_due()
-            if self._machine.job and self._machine.job.done():
+            if self._runner.job and self._runner.job.done():
                 await self._happen("finish")
             if changed := bool(batches or self._work.steps):
                 await self._start_job()
@@ -113,40 +115,39 @@ class Lane:
         if batches:
             oldest_ms = min(records[0].timestamp for records in batches.values())
             self._shared.observe_latency(max(0, time.time() - oldest_ms / 1000))
-            if not intake.behind:  # let the next batch gather, since a transaction costs as much as 200 readings
+            if not fetcher.behind:  # let the next batch gather, since a transaction costs as much as 200 readings
                 await asyncio.sleep(began + self._shared.pace_seconds - time.monotonic())
 
     async def _process(self, kind: str, records: list[ConsumerRecord]) -> None:
-        poison, end = self._suspects, records[-1].offset + 1
-        if len(records) > 1 and records[0].offset < poison.until.get(kind, 0):
+        poison, end = self._poison, records[-1].offset + 1
+        if len(records) > 1 and records[0].offset < poison.suspected_until.get(kind, 0):
             for record in records:
                 await self._process(kind, [record])
             return
-        if fault := poison.guilty.get((kind, records[0].offset)):
+        if fault := poison.found.get((kind, records[0].offset)):
             self._work.outputs.rejections.append(Rejection(records[0], "internal", fault))
             await self._skip(kind, end)
             return
         try:
-            self._work.outputs.extend(await self._machine.process(kind, records))
+            self._work.outputs.extend(await self._runner.process(kind, records))
         except MemoryError:
             raise
         except Exception as error:
-            poison.until[kind] = max(end, poison.until.get(kind, 0))
+            poison.suspected_until[kind] = max(end, poison.suspected_until.get(kind, 0))
             if len(records) == 1:
-                poison.guilty[kind, records[0].offset] = f"fadecast failed on this message: {error!r}"
+                poison.found[kind, records[0].offset] = f"fadecast failed on this message: {error!r}"
             raise
         self._position.offsets[kind] = end
         self._unsaved += len(records)
         self._work.outputs.counts["messages_consumed", kind] += len(records)
 
     async def _commit(self, committer: Committer, *, checkpoint: bool) -> None:
-        machine = self._machine
-        if checkpoint := checkpoint and self._shared.layout.durable:
+        if checkpoint := checkpoint and self._shared.topics.durable:
             await self._happen("read")  # marks the checkpoint's place in the journal
-            pieces = await machine.call(machine.processor.checkpoint)
-            self._work.pieces = await machine.call(list, pieces) if self._role.threaded else pieces
+            self._work.changes = await self._runner.changes(self._outdated_keys)
+            self._outdated_keys = []
         work, self._work = self._work, Work()
-        await committer.commit(work, self._position, machine.config)
+        await committer.commit(work, self._position)
         self.committed, self.committed_at = dict(self._position.offsets), time.time()
         if checkpoint:
             self._unsaved, self._checkpointed = 0, time.monotonic()
@@ -157,16 +158,23 @@ class Lane:
         self._shared.count(counts)
 
     def _checkpoint_is_due(self) -> bool:
-        if not (self._unsaved and self._shared.layout.durable):
+        if not (self._unsaved and self._shared.topics.durable):
             return False
-        size = self._machine.processor.size()
+        size = self._runner.processor.size()
         old = time.monotonic() - self._checkpointed > self._shared.options.checkpoint_seconds
         return size == 0 or old or self._unsaved > max(size, CHEAP_REPLAY)
 
     async def _restore(self, committer: Committer) -> None:
         began = time.monotonic()
-        recovered = await recover(self._machine, self._shared.options, self._partition, await committer.claim())
-        self._position = recovered.position
+        options = self._shared.options
+        try:
+            recovered = await recover(self._runner, options, self._partition, await committer.claim())
+        except StateError as error:
+            where = f"{options.topic(self._role.state)} partition {self._partition}"
+            raise StateError(f"cannot load {where}, which is left as it was: {error}") from None
+        self._position, self._outdated_keys = recovered.position, recovered.outdated_keys
+        if recovered.outdated_keys:
+            log.info("%s-%d has state of an earlier release, and upgrades it", self._role.name, self._partition)
         for kind, gone in recovered.expired.items():
             self._report_loss(kind, gone, "a restore needed them, so the state goes on without what they held")
         seconds = time.monotonic() - began
@@ -190,20 +198,20 @@ class Lane:
         step = Step(number=self._position.steps, offsets=self._position.offsets, event=event, name=name, value=value)
         self._work.steps.append(step)
         if event != "job":
-            self._work.outputs.extend(await self._machine.apply(step))
+            self._work.outputs.extend(await self._runner.apply(step))
 
     async def _skip(self, kind: str, offset: int) -> None:
         await self._happen("skip", kind, str(offset))
         self._position.offsets[kind] = offset
 
     async def _start_job(self) -> bool:
-        if started := not self._machine.job and await self._machine.start_job():
+        if started := not self._runner.job and await self._runner.start_job():
             await self._happen("job")
         return started
 
     async def _follow_config(self) -> None:
         for name, value in self._shared.config(self._role).items():
-            if self._machine.config.get(name) != value:
+            if self._runner.config.get(name) != value:
                 await self._happen("configure", name, value)
                 if name.startswith("model/"):
                     self._position.model_since = time.time()
@@ -215,7 +223,7 @@ class Lane:
 
     async def _measure(self) -> None:
         if self._measured < self.committed_at and time.time() - self._measured > GAUGE_SECONDS:
-            self.gauges = await self._machine.call(self._machine.processor.gauges)
+            self.gauges = await self._runner.call(self._runner.processor.gauges)
             self._measured = time.time()
             if self._position.model_since:
                 self.gauges = self.gauges | {("model_timestamp_seconds", "light"): self._position.model_since}

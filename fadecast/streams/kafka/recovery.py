@@ -1,49 +1,40 @@
 """Rebuilding a partition's state: load its checkpoint, then run the input again up to the committed position."""
 
 import contextlib
-import mmap
-from collections.abc import AsyncIterable, AsyncIterator
+from collections.abc import AsyncIterable, AsyncIterator, Iterator
 from dataclasses import dataclass, field
 
 from aiokafka import ConsumerRecord
+from pydantic import ValidationError
 
-from fadecast.errors import BrokerError
+from fadecast.errors import BrokerError, StateError, explain
 from fadecast.streams.kafka.cursor import Cursor, open_cursor
 from fadecast.streams.kafka.options import KafkaOptions
 from fadecast.streams.kafka.runner import Role, Runner
-from fadecast.streams.state import stored
-from fadecast.streams.state.stored import Checkpoint, Position, Step
+from fadecast.streams.state.stored import Position, State, StateReader, Step, read_step
 
 Batch = tuple[str, list[ConsumerRecord]]
-LARGE_PIECE = 100_000
-
-
-@dataclass
-class Stored:
-    """A state topic's partition after its last transaction, with each key's newest value."""
-
-    checkpoint: Checkpoint = field(default_factory=Checkpoint)
-    position: Position = field(default_factory=Position)
-    pieces: dict[str, bytes | mmap.mmap] = field(default_factory=dict)
 
 
 @dataclass
 class Recovered:
     position: Position
+    outdated_keys: list[bytes]
+    """The state's keys, if it has an older format. The next checkpoint must then be whole, and delete them."""
     replayed: int = 0
     expired: dict[str, int] = field(default_factory=dict)
     """By kind of topic, how many offsets the replay needed that the broker no longer has."""
 
 
-async def recover(machine: Runner, options: KafkaOptions, partition: int, state_end: int) -> Recovered:
-    """Bring a new machine to the state that its last committed transaction left. Outputs on the way are dropped."""
-    async with open_cursor(options, machine.role.state, partition) as cursor:
-        state = await read_state(cursor.read(state_end))
-    await load(machine, state)
+async def recover(runner: Runner, options: KafkaOptions, partition: int, state_end: int) -> Recovered:
+    """Bring a new runner to the state that its last committed transaction left. Outputs on the way are dropped."""
+    async with open_cursor(options, runner.role.state, partition) as cursor:
+        state = await read_state(runner.role, cursor.read(state_end))
+    await load(runner, state)
     checkpoint, position = state.checkpoint, state.position
 
-    async with open_history(options, machine.role, partition) as (inputs, journal):
-        recovered = Recovered(position)
+    async with open_history(options, runner.role, partition) as (inputs, journal):
+        recovered = Recovered(position, state.outdated_keys)
         for kind, cursor in inputs.items():
             start = checkpoint.offsets.get(kind, cursor.first)
             end = position.offsets.setdefault(kind, start)
@@ -57,55 +48,57 @@ async def recover(machine: Runner, options: KafkaOptions, partition: int, state_
             cursor.seek(start)
         journal.seek(checkpoint.journal_offset)
         steps_left = position.steps - checkpoint.steps
-        async for item in retrace(inputs, journal, checkpoint, position):
+        async for item in retrace(runner.role, inputs, journal, checkpoint, position):
             if isinstance(item, Step):
-                await machine.apply(item)
+                with _loading(f"step {item.number} of the journal"):
+                    await runner.apply(item)
                 steps_left -= 1
             else:
-                await machine.process(*item)
+                with _loading(f"the {item[0]} from offset {item[1][0].offset}, which it had processed before"):
+                    await runner.process(*item)
                 recovered.replayed += len(item[1])
         if steps_left:
-            recovered.expired[machine.role.journal] = steps_left
+            recovered.expired[runner.role.journal] = steps_left
     return recovered
 
 
-async def read_state(batches: AsyncIterable[list[ConsumerRecord]], *, pieces: bool = True) -> Stored:
-    state, heads = Stored(), {stored.CHECKPOINT: b"{}", stored.POSITION: b"{}"}
+async def read_state(role: Role, batches: AsyncIterable[list[ConsumerRecord]], *, pieces: bool = True) -> State:
+    reader = StateReader(role.name, keep_pieces=pieces)
     async for records in batches:
-        for record in records:
-            stored.check_version(record.key or b"", record.topic)
-            name = record.key.removeprefix(stored.PIECE).decode()
-            if not record.key.startswith(stored.PIECE):
-                heads[record.key] = record.value
-            elif record.value is None:
-                state.pieces.pop(name, None)
-            elif pieces:
-                state.pieces[name] = _held(record.value)
-    state.checkpoint = Checkpoint.model_validate_json(heads[stored.CHECKPOINT])
-    state.position = Position.model_validate_json(heads[stored.POSITION])
-    return state
+        with _loading("its records"):
+            for record in records:
+                reader.add(record.key or b"", record.value)
+    with _loading("its checkpoint"):
+        return reader.state()
 
 
-def _held(value: bytes) -> bytes | mmap.mmap:
-    """A large piece waits in memory of its own, which, unlike the heap, goes back to the system once it is loaded."""
-    if len(value) < LARGE_PIECE:
-        return value
-    held = mmap.mmap(-1, len(value), flags=mmap.MAP_PRIVATE)
-    held.write(value)
-    return held
-
-
-async def load(machine: Runner, state: Stored) -> None:
-    """Give a new machine a checkpoint, letting go of each piece once it is loaded."""
-    for name, value in state.checkpoint.config.items():
-        await machine.configure(name, value)
+async def load(runner: Runner, state: State) -> None:
+    """Give a new runner a checkpoint."""
+    for name, value in state.config.items():
+        with _loading(f"the configuration {name!r}"):
+            await runner.configure(name, value)
+    runner.unsaved_config.clear()
 
     def restore() -> None:
-        for name in list(state.pieces):
-            machine.processor.restore(name, state.pieces.pop(name)[:])
-        machine.processor.restored()
+        with _loading("its pieces"):
+            for name, value in state.pieces:
+                with _loading(f"the piece {name!r}"):
+                    runner.processor.restore(name, value)
+            runner.processor.restored()
 
-    await machine.call(restore)
+    await runner.call(restore)
+
+
+@contextlib.contextmanager
+def _loading(what: str) -> Iterator[None]:
+    """Work on bytes already fetched. It would fail in the same way every time, so its failure ends the worker."""
+    try:
+        yield
+    except (StateError, MemoryError):
+        raise
+    except Exception as error:
+        cause = explain(error) if isinstance(error, ValidationError) else str(error) or repr(error)
+        raise StateError(f"{what}: {cause}") from error
 
 
 @contextlib.asynccontextmanager
@@ -119,7 +112,7 @@ async def open_history(
 
 
 async def retrace(
-    inputs: dict[str, Cursor], journal: Cursor, start: Position, end: Position
+    role: Role, inputs: dict[str, Cursor], journal: Cursor, start: Position, end: Position
 ) -> AsyncIterator[Batch | Step]:
     """The records and steps between two positions, in the order in which they first happened."""
 
@@ -130,7 +123,9 @@ async def retrace(
 
     if start.steps < end.steps:
         async for records in journal.read(journal.end):
-            for step in (Step.model_validate_json(record.value) for record in records):
+            with _loading("the journal"):
+                steps = [read_step(role.name, record.value) for record in records]
+            for step in steps:
                 if start.steps < step.number <= end.steps:
                     async for batch in read_to(step.offsets):
                         yield batch

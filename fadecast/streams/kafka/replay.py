@@ -52,19 +52,21 @@ class Replay:
             raise InputError(
                 f"the topic {target.topic(min(taken))} exists already: give --into a prefix that is not in use"
             )
-        layout = await ensure_topics(target, ("rejected", *KINDS))
-        layout.partitions["readings"] = partitions["readings"]
+        topics = await ensure_topics(target, ("rejected", *KINDS))
+        topics.partitions["readings"] = partitions["readings"]
         self._comparison = Comparison(partitions["readings"])
-        seats = [(LIGHT, number) for number in range(partitions["readings"])]
+        assignments = [(LIGHT, number) for number in range(partitions["readings"])]
         if not isinstance(self.start, int | dict) and not isinstance(self.stop, int | dict):
-            seats.append((SUPPLY, 0))
+            assignments.append((SUPPLY, 0))
         with explained(self.live):
             async with open_producer(target) as producer:
-                machines = {seat: Runner(*seat, partitions[seat[0].inputs[0]]) for seat in seats}
+                runners = {
+                    assignment: Runner(*assignment, partitions[assignment[0].inputs[0]]) for assignment in assignments
+                }
                 await asyncio.gather(
                     *(
-                        self._run_seat(*seat, machine, Writer(producer, target, layout))
-                        for seat, machine in machines.items()
+                        self._run_partition(*assignment, runner, Writer(producer, target, topics))
+                        for assignment, runner in runners.items()
                     )
                 )
         async for record in read_backlog(self.live, KINDS):
@@ -72,20 +74,20 @@ class Replay:
                 self._comparison.add_published(record.topic.removeprefix(self.live.prefix), record)
         return self._comparison.summary(cut_start=self.start is not None, cut_end=self.stop is not None)
 
-    async def _run_seat(self, role: Role, partition: int, machine: Runner, writer: Writer) -> None:
+    async def _run_partition(self, role: Role, partition: int, runner: Runner, writer: Writer) -> None:
         async with open_cursor(self.live, role.state, partition) as cursor:
-            state = await read_state(cursor.read(cursor.end), pieces=False)
+            state = await read_state(role, cursor.read(cursor.end), pieces=False)
         async with open_history(self.live, role, partition) as (inputs, journal):
             starts = {kind: await _offset(self.start, kind, partition, cursor) for kind, cursor in inputs.items()}
             stops = {kind: await _offset(self.stop, kind, partition, cursor) for kind, cursor in inputs.items()}
             log.info("%s-%d starts from %s", role.name, partition, _origin(inputs, journal))
             if journal.first:
-                for name, value in state.checkpoint.config.items():
-                    await machine.configure(name, self._swapped(name, value))
+                for name, value in state.config.items():
+                    await runner.configure(name, self._swapped(name, value))
             begun = self.start is None
-            async for item in retrace(inputs, journal, Position(), state.position):
+            async for item in retrace(role, inputs, journal, Position(), state.position):
                 if isinstance(item, Step):
-                    outputs = await machine.apply(
+                    outputs = await runner.apply(
                         item.model_copy(update={"value": self._swapped(item.name, item.value)})
                     )
                     if begun:
@@ -94,11 +96,11 @@ class Replay:
                 kind, records = item
                 last = _index(records, stops[kind])
                 first = 0 if begun else min(last, _index(records, starts[kind]))
-                await machine.process(kind, records[:first])  # builds the state that the stretch starts from
+                await runner.process(kind, records[:first])  # builds the state that the stretch starts from
                 begun = begun or first < last
                 while first < last:
                     due = await self._pace(records, first, last)
-                    await self._publish(await machine.process(kind, records[first:due]), partition, writer)
+                    await self._publish(await runner.process(kind, records[first:due]), partition, writer)
                     first = due
                 if last < len(records):
                     return

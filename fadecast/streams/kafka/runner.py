@@ -15,7 +15,7 @@ from pydantic import AwareDatetime, TypeAdapter
 
 from fadecast.messages.outputs import Outputs, Rejection
 from fadecast.streams.processor import Processor
-from fadecast.streams.state.stored import Step
+from fadecast.streams.state.stored import Changes, Step
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -58,6 +58,7 @@ class Runner:
         self.role = role
         self.processor = role.build(partition, partitions)
         self.config: dict[str, str] = {}
+        self.unsaved_config: dict[str, str] = {}  # what has changed since the last checkpoint
         self.job: asyncio.Task[object] | None = None
         self._resting_until = 0.0
 
@@ -87,8 +88,18 @@ class Runner:
         return self.processor.tick(now.astimezone(UTC))
 
     async def configure(self, name: str, value: str) -> Outputs:
-        self.config[name] = value
+        """An empty value withdraws the name."""
+        self.config[name] = self.unsaved_config[name] = value
+        if not value:
+            del self.config[name]
         return Outputs() if name == "clock" else await self.call(self.processor.configure, name, value.encode())
+
+    async def changes(self, outdated_keys: list[bytes]) -> Changes:
+        """What the next checkpoint writes: all that changed, or everything in place of the keys of an older format."""
+        whole = bool(outdated_keys)
+        config, self.unsaved_config = dict(self.config) if whole else self.unsaved_config, {}
+        pieces = await self.call(self.processor.checkpoint, whole)
+        return Changes(config, await self.call(list, pieces) if self.role.threaded else pieces, outdated_keys)
 
     async def start_job(self) -> bool:
         """Start the processor's slow work, if any is due."""

@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
 
 from fadecast.messages.outputs import Outputs
@@ -12,7 +12,7 @@ from fadecast.streams.kafka.runner import Role
 from fadecast.streams.kafka.topics import Topics
 from fadecast.streams.kafka.writer import Writer
 from fadecast.streams.state import stored
-from fadecast.streams.state.stored import Checkpoint, Position, Step
+from fadecast.streams.state.stored import Changes, Checkpoint, Position, Step
 
 
 @dataclass
@@ -21,7 +21,7 @@ class Work:
 
     outputs: Outputs = field(default_factory=Outputs)
     steps: list[Step] = field(default_factory=list)
-    pieces: Iterable[tuple[str, bytes | None]] | None = None  # given when a checkpoint is due
+    changes: Changes | None = None  # given when a checkpoint is due
 
 
 class Committer:
@@ -31,7 +31,7 @@ class Committer:
         self._partition = partition
         self._durable = durable
 
-    async def commit(self, work: Work, position: Position, config: dict[str, str]) -> None:
+    async def commit(self, work: Work, position: Position) -> None:
         writer, partition = self._writer, self._partition
         async with self._transaction():
             # 1. The outputs.
@@ -42,17 +42,17 @@ class Committer:
             # 2. The steps, so that a recovery repeats them at the same offsets.
             await writer.send(self._role.journal, partition, [(None, stored.encode(step)) for step in work.steps])
             # 3. Now and then, the state.
-            if work.pieces is not None:
-                head = Checkpoint(**position.model_dump(), journal_offset=await writer.settle(), config=config)
-                await writer.send(self._role.state, partition, stored.checkpoint_records(head, work.pieces))
+            if work.changes is not None:
+                head = Checkpoint(**position.model_dump(), journal_offset=await writer.settle())
+                await writer.send(self._role.state, partition, work.changes.records(head))
             # 4. The input offsets that all this follows from.
-            await writer.send(self._role.state, partition, [(stored.POSITION, stored.encode(position))])
+            await writer.send(self._role.state, partition, [(stored.key_of(stored.POSITION), stored.encode(position))])
             # 5. Leaving the block awaits every send, and then commits.
 
     async def claim(self) -> int:
         """Write to the state topic, and give the offset. All that earlier owners committed lies before it."""
         async with self._transaction():
-            await self._writer.send(self._role.state, self._partition, [(stored.CLAIM, b"")])
+            await self._writer.send(self._role.state, self._partition, [(stored.CLAIM_KEY, b"")])
             return await self._writer.settle()
 
     @contextlib.asynccontextmanager
@@ -68,8 +68,8 @@ class Committer:
 
 
 @contextlib.asynccontextmanager
-async def open_committer(options: KafkaOptions, layout: Topics, role: Role, partition: int) -> AsyncIterator[Committer]:
+async def open_committer(options: KafkaOptions, topics: Topics, role: Role, partition: int) -> AsyncIterator[Committer]:
     """Opening it fences the partition's earlier owners, and settles their last transaction."""
-    transactional_id = f"{options.prefix}{role.name}-{partition}" if layout.durable else None
+    transactional_id = f"{options.prefix}{role.name}-{partition}" if topics.durable else None
     async with open_producer(options, transactional_id) as producer:
-        yield Committer(Writer(producer, options, layout), role, partition, layout.durable)
+        yield Committer(Writer(producer, options, topics), role, partition, topics.durable)

@@ -30,7 +30,7 @@ LONGEST_PACE_SECONDS = 0.12
 
 @dataclass
 class OwnedPartition:
-    """A seat that this worker holds."""
+    """A partition that the group gave this worker. It outlives the lanes that serve it."""
 
     task: asyncio.Task[None] = field(init=False)
     lane: Lane | None = None
@@ -41,18 +41,18 @@ class Worker:
     def __init__(
         self,
         options: KafkaOptions,
-        layout: Topics,
+        topics: Topics,
         policies: Mapping[str, str],
         count: Callable[[Mapping[Series, float]], None],
         observe_latency: Callable[[float], None],
     ) -> None:
         self._options = options
-        self._layout = layout
+        self._topics = topics
         self._policies = policies
-        self._shelf = CurrentModels()
-        self._shared = Shared(options, layout, self._config, count, observe_latency)
-        self._posts: dict[Assignment, OwnedPartition] = {}
-        self._seats: set[Assignment] | None = None
+        self._models = CurrentModels()
+        self._shared = Shared(options, topics, self._config, count, observe_latency)
+        self._owned: dict[Assignment, OwnedPartition] = {}
+        self._assignments: set[Assignment] | None = None
         self._group: Group | None = None
         self._reported: dict[Assignment, int] = {}
         self._stopping = asyncio.Event()
@@ -62,11 +62,15 @@ class Worker:
     @property
     def ready(self) -> bool:
         """In the group, and serving every partition that it was given."""
-        return self._seats is not None and not self._stopping.is_set() and len(self._serving()) == len(self._seats)
+        return (
+            self._assignments is not None
+            and not self._stopping.is_set()
+            and len(self._serving()) == len(self._assignments)
+        )
 
     @property
     def owns_supply(self) -> bool:
-        return (SUPPLY, 0) in self._posts
+        return (SUPPLY, 0) in self._owned
 
     def committed(self, kind: str) -> int:
         """The sum of this worker's committed offsets on one kind of input."""
@@ -81,7 +85,7 @@ class Worker:
             for kind, lag in lane.lag.items():
                 totals["lag_messages", kind] += lag
         totals["partitions_owned", ""] = len(lanes)
-        totals["partitions_restoring", ""] = len(self._posts) - len(lanes)
+        totals["partitions_restoring", ""] = len(self._owned) - len(lanes)
         self._last_commit = max([self._last_commit, *(lane.committed_at for lane in lanes)])
         totals["last_commit_timestamp_seconds", ""] = self._last_commit
         return totals
@@ -97,30 +101,32 @@ class Worker:
                 models = self._tasks.create_task(self._follow_models())
                 group = self._tasks.create_task(self._stay_in_group())
                 await self._stopping.wait()
-                if serving := [self._posts[seat].task for seat in self._serving()]:
+                if serving := [self._owned[assignment].task for assignment in self._serving()]:
                     await asyncio.wait(serving, timeout=STOP_SECONDS)
                 with contextlib.suppress(*TRANSIENT):
                     await asyncio.wait_for(self._report(), 2)
-                for task in (models, group, *(post.task for post in self._posts.values())):
+                for task in (models, group, *(owned.task for owned in self._owned.values())):
                     task.cancel()
         except ExceptionGroup as errors:
             raise errors.exceptions[0] from None
 
     def _config(self, role: Role) -> dict[str, str]:
         config = {"clock": "wall" if self._options.tick_seconds else "topic", "policy": self._policies[role.name]}
-        return config | self._shelf.current if role is LIGHT else config
+        return config | self._models.current if role is LIGHT else config
 
     def _serving(self) -> dict[Assignment, Lane]:
-        return {seat: post.lane for seat, post in self._posts.items() if post.lane and post.lane.serving}
+        return {
+            assignment: owned.lane for assignment, owned in self._owned.items() if owned.lane and owned.lane.serving
+        }
 
     async def _follow_models(self) -> None:
         while True:
             try:
-                shelf = CurrentModels()  # a new one, or reading the topic again would bring old models back
+                models = CurrentModels()  # a new one, or reading the topic again would bring old models back
                 async for records in follow_records(self._options, ["models"]):
-                    shelf.take(records)
+                    models.take(records)
                     if not records:
-                        self._shelf = shelf
+                        self._models = models
                         self._has_models.set()
             except BrokerError as error:
                 log.warning("%s", error)
@@ -128,11 +134,13 @@ class Worker:
 
     async def _stay_in_group(self) -> None:
         await self._has_models.wait()
-        if not self._layout.durable:
-            return self._take_seats({(SUPPLY, 0), *((LIGHT, n) for n in range(self._layout.partitions["readings"]))})
+        if not self._topics.durable:
+            return self._take_assignments(
+                {(SUPPLY, 0), *((LIGHT, n) for n in range(self._topics.partitions["readings"]))}
+            )
         while True:
             try:
-                async with open_group(self._options, self._take_seats) as self._group:
+                async with open_group(self._options, self._take_assignments) as self._group:
                     while True:
                         await self._group.poll(1)
                         with contextlib.suppress(*TRANSIENT):
@@ -144,26 +152,28 @@ class Worker:
                 await asyncio.sleep(2)
 
     async def _report(self) -> None:
-        offsets = {seat: lane.committed[seat[0].inputs[0]] for seat, lane in self._serving().items()}
+        offsets = {assignment: lane.committed[assignment[0].inputs[0]] for assignment, lane in self._serving().items()}
         if self._group and offsets and offsets != self._reported:
             await self._group.report(offsets)
             self._reported = offsets
 
-    def _take_seats(self, seats: set[Assignment]) -> None:
+    def _take_assignments(self, assignments: set[Assignment]) -> None:
         if self._stopping.is_set():
             return
-        self._seats = seats
-        self._shared.pace_seconds = min(len(seats) * PACE_SECONDS_PER_LANE, LONGEST_PACE_SECONDS)
-        log.info("serving %s", ", ".join(sorted(f"{role.name}-{number}" for role, number in seats)) or "no partition")
-        for seat in self._posts.keys() - seats:
-            self._posts.pop(seat).task.cancel()
-        for seat in seats - self._posts.keys():
-            post = self._posts[seat] = OwnedPartition()
-            post.task = self._tasks.create_task(self._hold(seat, post))
+        self._assignments = assignments
+        self._shared.pace_seconds = min(len(assignments) * PACE_SECONDS_PER_LANE, LONGEST_PACE_SECONDS)
+        log.info(
+            "serving %s", ", ".join(sorted(f"{role.name}-{number}" for role, number in assignments)) or "no partition"
+        )
+        for assignment in self._owned.keys() - assignments:
+            self._owned.pop(assignment).task.cancel()
+        for assignment in assignments - self._owned.keys():
+            owned = self._owned[assignment] = OwnedPartition()
+            owned.task = self._tasks.create_task(self._hold(assignment, owned))
 
-    async def _hold(self, seat: Assignment, post: OwnedPartition) -> None:
-        role, partition = seat
-        if partition >= self._layout.partitions[role.inputs[0]]:
+    async def _hold(self, assignment: Assignment, owned: OwnedPartition) -> None:
+        role, partition = assignment
+        if partition >= self._topics.partitions[role.inputs[0]]:
             raise BrokerError(
                 f"partitions were added to {self._options.topic(role.inputs[0])}, which parts devices from their state"
             )
@@ -171,29 +181,29 @@ class Worker:
         while not self._stopping.is_set():
             began = time.monotonic()
             try:
-                if failures:  # a worker that has lost the seat must not fence its rightful owner
-                    await self._confirm(seat)
-                post.lane = Lane(role, partition, self._shared, post.poison)
-                return await post.lane.run(self._stopping)
+                if failures:  # a worker that has lost the assignment must not fence its rightful owner
+                    await self._confirm(assignment)
+                owned.lane = Lane(role, partition, self._shared, owned.poison)
+                return await owned.lane.run(self._stopping)
             except FadecastError:
                 raise
             except Exception as error:
                 _raise_if_refused(error)
-                if not self._layout.durable:
+                if not self._topics.durable:
                     raise
                 expected = isinstance(error, TRANSIENT)
                 log.warning("%s-%d will restore: %s", role.name, partition, describe(error), exc_info=not expected)
                 self._shared.count({("transactions", "failed"): 1})
-            post.lane = None
+            owned.lane = None
             failures = failures + 1 if time.monotonic() - began < 60 else 1
             await asyncio.sleep(min(0.25 * failures, 5))
         return None
 
-    async def _confirm(self, seat: Assignment) -> None:
+    async def _confirm(self, assignment: Assignment) -> None:
         while True:
             with contextlib.suppress(*TRANSIENT):
                 if self._group:
-                    return await asyncio.wait_for(self._group.confirm(seat), DEADLINE_SECONDS)
+                    return await asyncio.wait_for(self._group.confirm(assignment), DEADLINE_SECONDS)
             await asyncio.sleep(0.5)
 
 

@@ -21,10 +21,10 @@ HEADER_ROOM = 10_000
 class Writer:
     """Sends return once a batch is queued. Nothing is known to have arrived until `settle` returns."""
 
-    def __init__(self, producer: AIOKafkaProducer, options: KafkaOptions, layout: Topics) -> None:
+    def __init__(self, producer: AIOKafkaProducer, options: KafkaOptions, topics: Topics) -> None:
         self.producer = producer
         self._options = options
-        self._layout = layout
+        self._topics = topics
         self._unsettled: list[asyncio.Future] = []
         self._timestamp = 0  # of all that is sent before the next `settle`
 
@@ -41,7 +41,7 @@ class Writer:
 
     async def publish(self, messages: Mapping[str, list[tuple[bytes, bytes | None]]], partition: int) -> None:
         """Send what the processor of one input partition gave, by kind of topic."""
-        counts = self._layout.partitions
+        counts = self._topics.partitions
         for kind, pairs in messages.items():
             if kind == "forecasts" and counts[kind] == counts["readings"]:  # its devices' keys all belong there
                 await self.send(kind, partition, pairs)
@@ -49,7 +49,7 @@ class Writer:
                 await self.send_by_key(kind, pairs)
 
     async def send_by_key(self, kind: str, messages: Iterable[tuple[bytes, bytes | None]]) -> None:
-        partitions = self._layout.partitions[kind]
+        partitions = self._topics.partitions[kind]
         if partitions == 1:
             return await self.send(kind, 0, messages)
         by_partition = defaultdict(list)
@@ -61,7 +61,7 @@ class Writer:
 
     async def reject(self, rejections: Iterable[Rejection]) -> None:
         """Send each record's own bytes to the rejected topic, with where it came from and why in headers."""
-        topic, room = self._options.topic("rejected"), self._layout.rejected_bytes - HEADER_ROOM
+        topic, room = self._options.topic("rejected"), self._topics.rejected_bytes - HEADER_ROOM
         for rejection in rejections:
             record: ConsumerRecord = rejection.record
             key = record.key and record.key[: room // 2]
@@ -96,7 +96,7 @@ class Writer:
 
 async def send_messages(
     options: KafkaOptions,
-    layout: Topics,
+    topics: Topics,
     kind: str,
     messages: Iterable[tuple[bytes, bytes | None]],
     on_sent: Callable[[int], object] = int,
@@ -105,7 +105,7 @@ async def send_messages(
     remaining, sent = iter(messages), 0
     with explained(options):
         async with open_producer(options) as producer:
-            writer = Writer(producer, options, layout)
+            writer = Writer(producer, options, topics)
             while chunk := list(islice(remaining, 20_000)):
                 await writer.send_by_key(kind, chunk)
                 await writer.settle()

@@ -1,90 +1,86 @@
 """From records to the engine's READING records, or else to a rejection or to the device's home partition.
 
 Nearly every message is a flat object from a known device, in the documented types. Those take a short cut through
-msgspec, with limits generated from `Reading`, at under half of pydantic's cost. Pydantic has the word on all the rest.
+msgspec, with limits generated from `Reading`, at under half of pydantic's cost. `check` has the word on all the rest.
 """
 
+import struct
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from functools import lru_cache
 from math import nan
-from typing import Annotated, Any
+from operator import attrgetter
+from typing import Annotated, Any, Literal
 
 import msgspec
 import numpy as np
 from pydantic_core import to_json
 
-from fadecast.domain.devices.checking import Checked, check, conversions, milliseconds_of
-from fadecast.domain.devices.policy import LightPolicy
-from fadecast.domain.devices.records import EVENTS, READING, Array, pack_reading
+from fadecast.domain.devices.records import EVENTS, READING, Array
 from fadecast.domain.devices.table import DeviceTable
 from fadecast.errors import InputError
 from fadecast.limits import MESSAGE_BYTES
 from fadecast.messages.envelopes import Refusal, unwrap
 from fadecast.messages.outputs import Outputs, Record, Rejection
-from fadecast.messages.readings import reading_limits
+from fadecast.messages.reading_checks import OTHER_UNITS, Checked, check, milliseconds_of
+from fadecast.messages.readings import LABELS, LIMITS, NUMBERS, ReadingFormat
 from fadecast.streams.kafka.partitioning import partition_for
 
-_NUMBERS = ("hours", "relative_output", "radiant_power_mw", "temperature_c", "current_ma", "time")
+AS_DECLARED = ReadingFormat()
 _BRACKET = ord("[")
 _home = lru_cache(1 << 16)(partition_for)
+_numbers_of, _labels_of = attrgetter(*NUMBERS), attrgetter(*LABELS)
+# A READING: the numbers, time and received; then slot, the labels and event.
+_pack = struct.Struct(f"<{len(NUMBERS) + 2}d{len(LABELS) + 2}i").pack
 
 
-def _plain_decoder() -> "msgspec.json.Decoder[Any]":
+def _plain_type() -> type:
     """An absent number is NaN. Names need no limits, since only those already in the table are taken."""
-    fields: list[Any] = [
-        (name, Annotated[float, msgspec.Meta(ge=limits["minimum"], le=limits["maximum"])], nan)
-        if "maximum" in limits
-        else (name, str | float | None if name == "time" else str | None, None)
-        for name, limits in reading_limits().items()
-    ]
-    return msgspec.json.Decoder(msgspec.defstruct("PlainReading", fields, gc=False))
+    types: dict[str, Any] = dict.fromkeys(LIMITS, str | None)
+    types["time"] = str | float | None
+    for name in NUMBERS:
+        types[name] = Annotated[float, msgspec.Meta(ge=LIMITS[name]["minimum"], le=LIMITS[name]["maximum"])]
+    for unit in OTHER_UNITS:
+        types[unit.setting] = Literal[unit.usual] | None
+    fields = [(name, type_, nan if name in NUMBERS else None) for name, type_ in types.items()]
+    return msgspec.defstruct("PlainReading", fields, gc=False)
 
 
-_decode_plain = _plain_decoder().decode
+_decode_plain: Any = msgspec.json.Decoder(_plain_type()).decode
 
 
 class Decoder:
-    def __init__(self, table: DeviceTable, policy: LightPolicy, partition: int = 0, partitions: int = 1) -> None:
-        self._table, self._partition, self._partitions = table, partition, partitions
-        self._paths = {str(field): path for field, path in policy.fields.items()}
-        self._conversions = conversions(policy)
+    def __init__(self, table: DeviceTable, format: ReadingFormat, partition: int = 0, partitions: int = 1) -> None:
+        self._table, self._format = table, format
+        self._partition, self._partitions = partition, partitions
+        self._has_short_cut = all(getattr(format, name) == usual for name, usual in AS_DECLARED)
 
     def decode(self, records: Sequence[Record], outputs: Outputs) -> Array:
         """The readings that belong here. Devices and labels that are new are added to the table."""
-        packed, slots, numbers = [], self._table.slots, self._table.numbers
-        plain = not (self._paths or self._conversions)
+        packed, slots, label_number = [], self._table.slots, self._table.label_numbers.__getitem__
         for record in records:
             value = record.value
-            if plain and value and value.rfind(b"{") == 0 and _BRACKET not in value and len(value) <= MESSAGE_BYTES:
+            is_flat = value and value.rfind(b"{") == 0 and _BRACKET not in value and len(value) <= MESSAGE_BYTES
+            if is_flat and self._has_short_cut:
                 try:
                     sent = _decode_plain(value)
-                    hours, ratio, milliwatts, time = sent.hours, sent.relative_output, sent.radiant_power_mw, sent.time
-                    if hours is not nan and (ratio is not nan or milliwatts is not nan):
+                    if sent.hours is not nan and (sent.relative_output is not nan or sent.radiant_power_mw is not nan):
+                        time = nan if sent.time is None else milliseconds_of(sent.time) or nan
+                        slot, labels = slots[sent.device_id], map(label_number, _labels_of(sent))
                         packed.append(
-                            pack_reading(
-                                hours,
-                                ratio,
-                                milliwatts,
-                                sent.temperature_c,
-                                sent.current_ma,
-                                nan if time is None else milliseconds_of(time) or nan,
-                                record.timestamp,
-                                slots[sent.device_id],
-                                numbers[sent.part_number],
-                                numbers[sent.site],
-                                EVENTS[sent.event],
-                            )
+                            _pack(*_numbers_of(sent), time, record.timestamp, slot, *labels, EVENTS[sent.event])
                         )
                         continue
                 except (msgspec.MsgspecError, ValueError, KeyError):
                     pass
-            for reading in self._readings(record, outputs.rejections):
-                if reading["device_id"] in slots or self._is_home(reading, outputs):
-                    packed.append(self._pack(reading, record.timestamp))
+            for reading in self._checked(record, outputs.rejections):
+                if reading["device_id"] in slots or self._is_home(reading):
+                    packed.append(self._packed(reading, record.timestamp))
+                else:
+                    _route(reading, outputs)
         return np.frombuffer(bytearray().join(packed), READING)
 
-    def _readings(self, record: Record, rejections: list[Rejection]) -> Iterator[Checked]:
+    def _checked(self, record: Record, rejections: list[Rejection]) -> Iterator[Checked]:
         """The good readings of a batched message count even if it is rejected for others."""
         try:
             items = unwrap(record.value)
@@ -94,41 +90,27 @@ class Decoder:
         faults = []
         for place, item in enumerate(items, 1):
             try:
-                yield check(self._mapped(item) if self._paths else item, self._conversions)
+                yield check(item, self._format)
             except InputError as error:
                 faults.append(f"reading {place} of {len(items)}: {error}" if len(items) > 1 else str(error))
         if faults:
             more = f" (and {len(faults) - 1} more)" if len(faults) > 1 else ""
             rejections.append(Rejection(record, "invalid", faults[0] + more))
 
-    def _mapped(self, item: dict[str, Any]) -> dict[str, Any]:
-        found = {}
-        for field, path in self._paths.items():
-            value: Any = item
-            for name in [path] if path in item else path.split("."):
-                value = value.get(name) if isinstance(value, dict) else None
-            if value is not None:
-                found[field] = value
-        return item | found
+    def _is_home(self, reading: Checked) -> bool:
+        return self._partitions == 1 or _home(reading["device_id"].encode(), self._partitions) == self._partition
 
-    def _is_home(self, reading: Checked, outputs: Outputs) -> bool:
-        """Whether the device lives in this partition. If not, the reading is sent on as a plain message."""
-        key = reading["device_id"].encode()
-        if self._partitions == 1 or _home(key, self._partitions) == self._partition:
-            return True
-        if reading.get("time"):
-            reading["time"] = datetime.fromtimestamp(reading["time"] / 1000, UTC)
-        outputs.messages["routed"].append((key, to_json({f: v for f, v in reading.items() if v is not None})))
-        outputs.counts["readings", "routed"] += 1
-        return False
+    def _packed(self, reading: Checked, received: int) -> bytes:
+        numbers = [nan if value is None else value for value in map(reading.get, (*NUMBERS, "time"))]
+        slot = self._table.slot(reading["device_id"])
+        labels = [self._table.label(reading.get(name)) for name in LABELS]
+        return _pack(*numbers, received, slot, *labels, EVENTS[reading.get("event")])
 
-    def _pack(self, reading: Checked, received: int) -> bytes:
-        table, get = self._table, reading.get
-        return pack_reading(
-            *[nan if value is None else value for value in map(get, _NUMBERS)],
-            received,
-            table.slot(reading["device_id"]),
-            table.label(get("part_number")),
-            table.label(get("site")),
-            EVENTS[get("event")],
-        )
+
+def _route(reading: Checked, outputs: Outputs) -> None:
+    """Send a reading on to its device's partition, already mapped and converted."""
+    if reading.get("time"):
+        reading["time"] = datetime.fromtimestamp(reading["time"] / 1000, UTC)
+    fields = {name: value for name, value in reading.items() if value is not None}
+    outputs.messages["routed"].append((reading["device_id"].encode(), to_json(fields)))
+    outputs.counts["readings", "routed"] += 1

@@ -8,9 +8,11 @@ from mmap import ACCESS_COPY, mmap
 import numpy as np
 from pydantic_core import to_json
 
+from fadecast.domain.devices.engine import Engine
 from fadecast.domain.devices.outlook import WITHHELD
-from fadecast.domain.devices.records import FLAGS, HEALTHS, POINTS, ROW, Array, numbers
-from fadecast.messages.forecasts import Point
+from fadecast.domain.devices.records import FLAGS, POINTS, QUANTILES, ROW, Array, as_matrix
+from fadecast.messages.alerts import HEALTHS
+from fadecast.messages.forecasts import Forecast, Point
 from fadecast.messages.json_template import (
     DATE,
     ID,
@@ -25,15 +27,37 @@ from fadecast.messages.json_template import (
     fill,
     overlapping,
 )
+from fadecast.messages.readings import LABELS
+from fadecast.models.light.layout import ROOTS
 
-OUTPUT_DECIMALS = 5
-_QUANTILES = ("p10", "p50", "p90")
+OUTPUT_DECIMALS, HOURS_DECIMALS = 5, 4
 _NEEDS_ESCAPE = re.compile(rb'[\x00-\x1f"\\]')
 _COLUMNS = {name: place[1] // 8 for name, place in (ROW.fields or {}).items()}
 _VALUE_BYTES = 28  # the longest number or time
 
 
 class ForecastEncoder:
+    """Writes an engine's rows, and keeps up with its labels and models."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._labels = Texts([b""])
+        self._models = engine.models
+        self._template = _Template([model.version for model in engine.models.models])
+
+    def encode(self, rows: Array) -> tuple[list[bytes], list[bytes]]:
+        """The rows' keys, and their messages."""
+        engine, ids = self._engine, self._engine.table.ids
+        if self._models is not engine.models:
+            self._models = engine.models
+            self._template = _Template([model.version for model in engine.models.models])
+        for label in engine.table.labels[self._labels.count :]:
+            self._labels.add(to_json(label))
+        keys = [ids[slot].encode() for slot in rows["slot"].astype(np.int64).tolist()]
+        return keys, self._template.fill(rows, keys, self._labels)
+
+
+class _Template:
     def __init__(self, model_versions: Sequence[str]) -> None:
         self._words = Texts()
         self._listed: list[tuple[object, ...]] = []
@@ -44,23 +68,24 @@ class ForecastEncoder:
         step(":", NUMBER, "number")
         step('","device_id":"', ID)
         step('"', LITERAL)
-        step(',"part_number":', LABEL, "part")
-        step(',"site":', LABEL, "site")
+        for index, label in enumerate(LABELS):
+            if label in Forecast.__annotations__:
+                step(f',"{label}":', LABEL, "labels", element=index)
         step(',"time":', TIME, "stamp")
-        step(',"hours":', NUMBER, "hours", 4)
+        step(',"hours":', NUMBER, "hours", HOURS_DECIMALS)
         step(',"life":', NUMBER, "life")
         step(',"measured_output":', NUMBER, "measured", 6)
         self._choice(',"health":', "health", HEALTHS)
         step(',"pc_p_hours":', NUMBER, "pc_p", 2)
         step(',"trusted_hours":', NUMBER, "trusted", 2)
-        for root in range(4):
+        for root in range(ROOTS):
             step("," if root else ',"root_weights":[', NUMBER, "root_weights", 3, root)
         step('],"weight_change_ratio":', NUMBER, "change_ratio", 5)
         step(',"threshold":', NUMBER, "threshold", 6)
-        for index, quantile in enumerate(_QUANTILES):
+        for index, quantile in enumerate(QUANTILES):
             step(f',"remaining_hours_{quantile}":', NUMBER, "remaining", 0, index)
         self._choice(',"withheld":', "withheld", WITHHELD)
-        for index, quantile in enumerate(_QUANTILES):
+        for index, quantile in enumerate(QUANTILES):
             step(f',"threshold_date_{quantile}":', DATE, "dates", 0, index)
         masks = range(1 << len(FLAGS))
         self._choice(',"flags":', "flags", ([flag for bit, flag in enumerate(FLAGS) if m >> bit & 1] for m in masks))
@@ -68,7 +93,8 @@ class ForecastEncoder:
         for point in range(POINTS):
             for index, name in enumerate(Point.__annotations__):
                 opening = "," if index else "},{" if point else ',"forecast":[{'
-                step(f'{opening}"{name}":', NUMBER, "points", OUTPUT_DECIMALS if index else 4, 5 * point + index)
+                decimals = HOURS_DECIMALS if name == "hours" else OUTPUT_DECIMALS
+                step(f'{opening}"{name}":', NUMBER, "points", decimals, len(Point.__annotations__) * point + index)
         step("}]}", LITERAL)
         self._steps = np.array(self._listed, STEP)
 
@@ -77,6 +103,7 @@ class ForecastEncoder:
         self._out = overlapping(self._buffer)
 
     def _step(self, prefix: str, kind: int, field: str = "slot", detail: int = 0, element: int = 0) -> None:
+        """Write `prefix`, and then one element of a ROW's field. `detail` is a number's decimals."""
         padded = np.frombuffer(prefix.encode().ljust(PREFIX_BYTES), "<i8")
         self._listed.append((padded, len(prefix), kind, _COLUMNS[field] + element, detail))
         self._row_bytes += len(prefix) + _VALUE_BYTES
@@ -86,7 +113,7 @@ class ForecastEncoder:
         self._step(prefix, WORD, field, min(map(self._words.add, texts)))
         self._row_bytes += max(map(len, texts))
 
-    def encode(self, rows: Array, keys: Sequence[bytes], labels: Texts) -> list[bytes]:
+    def fill(self, rows: Array, keys: Sequence[bytes], labels: Texts) -> list[bytes]:
         """A message for each row. `keys` has each row's device id."""
         if _NEEDS_ESCAPE.search(b"".join(keys)):
             keys = [to_json(key.decode())[1:-1] for key in keys]
@@ -94,6 +121,6 @@ class ForecastEncoder:
         if (room := len(rows) * (self._row_bytes + 2 * labels.longest) + 2 * len(ids)) > len(self._buffer):
             self._reserve(2 * room)
         words, ends = self._words, np.empty(len(rows), np.int64)
-        fill(self._steps, numbers(rows), ids, labels.bytes, labels.bounds, words.bytes, words.bounds, self._out, ends)
+        fill(self._steps, as_matrix(rows), ids, labels.bytes, labels.bounds, words.bytes, words.bounds, self._out, ends)
         written = self._buffer
         return [written[start:end] for start, end in pairwise([0, *ends.tolist()])]

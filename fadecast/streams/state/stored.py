@@ -1,32 +1,40 @@
-"""What a partition keeps in Kafka. These are stored formats: a change needs a new VERSION and a migration.
+"""What a partition keeps in Kafka. These are stored formats: a change needs a migration, which makes a new format.
 
-The state topic is compacted. Its keys are `v1/position`, `v1/checkpoint`, `v1/claim` and `v1/piece/<name>`.
-The journal holds one Step for everything that the input topics alone do not determine.
+The state topic is compacted. Its keys are `position`, `checkpoint`, `config/<name>` and `piece/<name>`, each after the
+format that wrote it, as in `v2/position`. The journal holds a Step for all that the input topics do not determine.
 """
 
-from collections.abc import Iterable, Iterator
+import json
+import mmap
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
-from fadecast.errors import BrokerError
+from fadecast.streams.state.migrations import current_format, migrate_record, migrate_step
 
-VERSION = b"v1"
-POSITION, CHECKPOINT, CLAIM, PIECE = (
-    VERSION + b"/" + name for name in (b"position", b"checkpoint", b"claim", b"piece/")
-)
+POSITION, CHECKPOINT, CONFIG, PIECE = "position", "checkpoint", "config/", "piece/"
+# Written before the state is read. It never takes a newer format, or a worker that cannot load the state would still
+# lock the older release out of it.
+CLAIM_KEY = b"v1/claim"
+LARGE_PIECE_BYTES = 100_000
+_KEY = re.compile(r"v([1-9]\d*)/(.*)", re.DOTALL)
 
 Event = Literal["read", "tick", "configure", "job", "finish", "skip"]
+Pieces = Iterable[tuple[str, bytes | None]]
 
 
 class Step(BaseModel):
     """Read each input up to its offset, in the role's order, and then let the event happen."""
 
+    format: int = Field(default_factory=current_format)
     number: int
     offsets: dict[str, int]
     event: Event
     name: str = ""  # configure: what is set. skip: the kind of input
-    value: str = ""  # configure: its JSON. tick: the time. skip: the offset to go on from
+    value: str = ""  # configure: its JSON, or nothing to withdraw it. tick: the time. skip: the offset to go on from
 
 
 class Position(BaseModel):
@@ -41,24 +49,107 @@ class Checkpoint(Position):
     """How far it had come when its pieces were written, in the same transaction as this."""
 
     journal_offset: int = 0
-    config: dict[str, str] = {}
+
+
+@dataclass
+class Changes:
+    """What a checkpoint writes besides its own record."""
+
+    config: Mapping[str, str]
+    pieces: Pieces
+    outdated_keys: Iterable[bytes] = ()  # of an older format, whose whole state this checkpoint replaces
+
+    def records(self, head: Checkpoint) -> Iterator[tuple[bytes, bytes | None]]:
+        for name, text in self.config.items():
+            yield key_of(CONFIG + name), text.encode() or None
+        for name, value in self.pieces:
+            yield key_of(PIECE + name), value
+        yield key_of(CHECKPOINT), encode(head)
+        for key in self.outdated_keys:
+            yield key, None
+
+
+@dataclass
+class State:
+    """A partition's state after its last transaction, in today's format."""
+
+    checkpoint: Checkpoint
+    position: Position
+    config: dict[str, str]
+    pieces: Iterator[tuple[str, bytes]]
+    """Each is migrated, and let go of, as it is taken."""
+    outdated_keys: list[bytes]
+
+
+@dataclass
+class StateReader:
+    """Keeps each key's newest value. The first checkpoint in a format is whole, so only the newest format counts."""
+
+    role: str
+    keep_pieces: bool = True
+    _format: int = 0
+    _values: dict[str, bytes | mmap.mmap] = field(default_factory=dict)
+
+    def add(self, key: bytes, value: bytes | None) -> None:
+        if key == CLAIM_KEY:
+            return
+        if not (parts := _KEY.fullmatch(key.decode(errors="replace"))):
+            raise ValueError(f"the key {key[:40]!r} was not written by fadecast")
+        format, name = _known_format(int(parts[1])), parts[2]
+        if format > self._format:
+            self._format, self._values = format, {}
+        if format < self._format:
+            return
+        if value is None:
+            self._values.pop(name, None)
+        elif self.keep_pieces or not name.startswith(PIECE):
+            self._values[name] = _held(value)
+
+    def state(self) -> State:
+        outdated_keys = [key_of(name, self._format) for name in self._values if self._format < current_format()]
+        heads = dict(self._take([name for name in self._values if not name.startswith(PIECE)]))
+        if self._format and not heads.keys() >= {CHECKPOINT, POSITION}:
+            raise ValueError("its checkpoint or its position is missing")
+        return State(
+            Checkpoint.model_validate_json(heads.get(CHECKPOINT, b"{}")),
+            Position.model_validate_json(heads.get(POSITION, b"{}")),
+            {name.removeprefix(CONFIG): value.decode() for name, value in heads.items() if name.startswith(CONFIG)},
+            ((name.removeprefix(PIECE), value) for name, value in self._take(list(self._values))),
+            outdated_keys,
+        )
+
+    def _take(self, names: list[str]) -> Iterator[tuple[str, bytes]]:
+        for name in names:
+            yield from migrate_record(self.role, self._format, name, self._values.pop(name)[:])
+
+
+def key_of(name: str, format: int | None = None) -> bytes:
+    return f"v{format or current_format()}/{name}".encode()
 
 
 def encode(value: BaseModel) -> bytes:
     return value.model_dump_json().encode()
 
 
-def checkpoint_records(
-    head: Checkpoint, pieces: Iterable[tuple[str, bytes | None]]
-) -> Iterator[tuple[bytes, bytes | None]]:
-    for name, value in pieces:
-        yield PIECE + name.encode(), value
-    yield CHECKPOINT, encode(head)
+def read_step(role: str, value: bytes) -> Step:
+    step = json.loads(value)
+    format = _known_format(step.pop("format", 1))
+    return Step.model_validate(migrate_step(role, format, step))
 
 
-def check_version(key: bytes, topic: str) -> None:
-    if not key.startswith(VERSION + b"/"):
-        raise BrokerError(
-            f"{topic} holds the key {key[:40]!r}, which is not state format {VERSION.decode()}: "
-            "it was written by a newer fadecast or by another program"
+def _known_format(format: int) -> int:
+    if format > current_format():
+        raise ValueError(
+            f"a newer fadecast wrote it, in format v{format}, and this one reads up to v{current_format()}. "
+            "Upgrade this worker"
         )
+    return format
+
+
+def _held(value: bytes) -> bytes | mmap.mmap:
+    """A large piece waits in memory of its own, which, unlike the heap, goes back to the system once it is loaded."""
+    if len(value) < LARGE_PIECE_BYTES:
+        return value
+    held = mmap.mmap(-1, len(value), flags=mmap.MAP_PRIVATE)
+    held.write(value)
+    return held

@@ -19,11 +19,6 @@ function take({ tables, unreadable }) {
     });
     state.tables[kind].sort(byRank);
   }
-  // A silent device publishes nothing, so only its alert tells.
-  const silent = new Set(state.tables.alerts?.filter((alert) => alert.kind === "device_silent").map((alert) => alert.device_id));
-  for (const device of state.tables.forecasts ?? []) {
-    if (silent.has(device.key)) device.health = "silent";
-  }
   if (state.kind) render();
   else navigate();
 }
