@@ -69,15 +69,15 @@ def fill(
     words: Array,
     word_bounds: Array,
     out: Array,
-    ends: Array,
+    lengths: Array,
 ) -> None:
-    """Write each row to `out`, and where it ends to `ends`. `ids` has each row's id and a newline.
+    """Write each row to `out`, and its length to `lengths`. `ids` has each row's id and a newline.
 
     A step's `detail` is a number's decimals, or the word that a column of 0 stands for.
     """
     at = id_start = 0
     for row in range(len(rows)):
-        id_end = id_start
+        row_start, id_end = at, id_start
         while ids[id_end] != _NEWLINE:
             id_end += 1
         for index in range(len(steps)):
@@ -99,7 +99,7 @@ def fill(
                 at = _moment(int(value), kind == TIME, out, at)
             if kind >= OPTIONAL and at == begun:
                 at = before
-        ends[row], id_start = at, id_end + 1
+        lengths[row], id_start = at - row_start, id_end + 1
 
 
 @inlined

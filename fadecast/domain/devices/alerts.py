@@ -26,6 +26,7 @@ COLLAPSE = DEVICE_ALERTS.index(PC_P_COLLAPSE)
 NEAR = DEVICE_ALERTS.index(THRESHOLD_NEAR)
 CROSSED = DEVICE_ALERTS.index(THRESHOLD_CROSSED)
 DROP = DEVICE_ALERTS.index(SUDDEN_DROP)
+_MESSAGE_FIELDS = tuple(Alert.model_fields)
 _HEALTH_OF_KIND = np.array([HEALTHS.index(kind.health) for kind in DEVICE_ALERTS])
 
 # What a rule says of its alert: leave it, raise it, or clear it for one of three causes.
@@ -115,7 +116,7 @@ def publish(outputs: Outputs, kind: int, cause: int, episode: int, facts: dict[s
         OVERTAKEN: declared.overtaken_text,
     }[cause]
     message = text.format(percent=round(100 * facts.get("threshold", 0), 4), **facts)
-    subject = {name: facts[name] for name in facts.keys() & Alert.model_fields.keys()}
+    subject = {name: facts[name] for name in _MESSAGE_FIELDS if name in facts}
     subject["time"] = None if isnan(facts["stamp"]) else datetime.fromtimestamp(facts["stamp"] / 1000, UTC)
     declared.publish(outputs, episode, raised=cause == RAISED, message=message, **subject)
 

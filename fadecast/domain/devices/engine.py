@@ -122,11 +122,12 @@ class Engine:
             alerts.publish(outputs, alerts.SILENT, cause, device["episodes"][alerts.SILENT], facts)
 
     def _forecast_by_model(self, batch: Batch, partition: Partition) -> asm.Adapted:
-        models = batch.rows["model"].astype(np.int64)
-        if (models == models[0]).all():
-            return self._forecast(batch, partition, int(models[0]))
+        models = batch.rows["model"]
+        used = sorted(map(int, set(models.tolist())))
+        if len(used) == 1:
+            return self._forecast(batch, partition, used[0])
         groups, results = [], []
-        for model in np.unique(models).tolist():
+        for model in used:
             group = np.flatnonzero(models == model)
             of_model = batch.only(group)
             results.append(self._forecast(of_model, partition, model))

@@ -6,8 +6,8 @@ import numpy as np
 
 from fadecast.domain.devices.records import (
     AGE,
-    CURRENT,
     HOUR_MS,
+    OUTPUT,
     OUTSIDE_RANGE,
     POINT_ASM,
     POINT_HIGH,
@@ -15,7 +15,6 @@ from fadecast.domain.devices.records import (
     POINT_LOW,
     POINT_OUTPUT,
     POINTS,
-    TEMPERATURE,
     Array,
     Batch,
     Partition,
@@ -47,10 +46,10 @@ class AsmResults(NamedTuple):
 def asm_points(rows: Array, windows: Array, period: float) -> Array:
     """Where the ASM is wanted for each row: at its window's measurements, then at the forecast's points."""
     measurements = windows.shape[1]
-    points = np.empty((len(rows), measurements + POINTS, 3))
+    points = np.empty((len(rows), measurements + POINTS, OUTPUT))
     for index in range(len(rows)):
         for point in range(measurements + POINTS):
-            for column in (AGE, TEMPERATURE, CURRENT):
+            for column in range(OUTPUT):
                 points[index, point, column] = windows[index, min(point, measurements - 1), column]
             if point >= measurements:
                 points[index, point, AGE] = rows[index].age + (point - measurements + 1) * period

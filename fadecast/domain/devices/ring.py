@@ -146,7 +146,7 @@ def write_window(device: Device, window: Array) -> None:
     ring, scale = device.ring, 1.0
     for row in range(RING_SIZE - 1, -1, -1):
         index = min(row, device.ring_size - 1)
-        for column in (AGE, TEMPERATURE, CURRENT):
+        for column in range(OUTPUT):
             window[row, column] = ring[index, column]
         window[row, OUTPUT] = scale * wear_output(device, np.float64(ring[index, OUTPUT]), window[row, CURRENT])
         if row == index and ring[index, STEP]:

@@ -27,15 +27,17 @@ from fadecast.messages.readings import LABELS, LIMITS, NUMBERS, ReadingFormat
 from fadecast.streams.kafka.partitioning import partition_for
 
 AS_DECLARED = ReadingFormat()
-_BRACKET = ord("[")
+_BRACE, _BRACKET = b"{["
 _home = lru_cache(1 << 16)(partition_for)
-_numbers_of, _labels_of = attrgetter(*NUMBERS), attrgetter(*LABELS)
-# A READING: the numbers, time and received; then slot, the labels and event.
-_pack = struct.Struct(f"<{len(NUMBERS) + 2}d{len(LABELS) + 2}i").pack
+_WORDS = (*LABELS, "event")
+_numbers_of, _words_of = attrgetter(*NUMBERS), attrgetter(*_WORDS)
+# A READING: the numbers, time, received and slot; then its ending, which is the numbers of its labels and event.
+_pack = struct.Struct(f"<{len(NUMBERS) + 2}di{4 * len(_WORDS)}s").pack
+_pack_ending = struct.Struct(f"<{len(_WORDS)}i").pack
 
 
 def _plain_type() -> type:
-    """An absent number is NaN. Names need no limits, since only those already in the table are taken."""
+    """An absent number is NaN. Names need no limits, since only those that `check` has passed are taken."""
     types: dict[str, Any] = dict.fromkeys(LIMITS, str | None)
     types["time"] = str | float | None
     for name in NUMBERS:
@@ -53,23 +55,23 @@ class Decoder:
     def __init__(self, table: DeviceTable, format: ReadingFormat, partition: int = 0, partitions: int = 1) -> None:
         self._table, self._format = table, format
         self._partition, self._partitions = partition, partitions
+        self._endings: dict[tuple[str | None, ...], bytes] = {}  # by the words that `check` has passed together
         self._has_short_cut = all(getattr(format, name) == usual for name, usual in AS_DECLARED)
 
     def decode(self, records: Sequence[Record], outputs: Outputs) -> Array:
         """The readings that belong here. Devices and labels that are new are added to the table."""
-        packed, slots, label_number = [], self._table.slots, self._table.label_numbers.__getitem__
+        packed: list[bytes] = []
+        slots, endings, has_short_cut = self._table.slots, self._endings, self._has_short_cut
         for record in records:
-            value = record.value
-            is_flat = value and value.rfind(b"{") == 0 and _BRACKET not in value and len(value) <= MESSAGE_BYTES
-            if is_flat and self._has_short_cut:
+            value = record.value or b""
+            is_flat = value.rfind(_BRACE) == 0 and _BRACKET not in value
+            if has_short_cut and is_flat and len(value) <= MESSAGE_BYTES:
                 try:
                     sent = _decode_plain(value)
                     if sent.hours is not nan and (sent.relative_output is not nan or sent.radiant_power_mw is not nan):
                         time = nan if sent.time is None else milliseconds_of(sent.time) or nan
-                        slot, labels = slots[sent.device_id], map(label_number, _labels_of(sent))
-                        packed.append(
-                            _pack(*_numbers_of(sent), time, record.timestamp, slot, *labels, EVENTS[sent.event])
-                        )
+                        rest = time, record.timestamp, slots[sent.device_id], endings[_words_of(sent)]
+                        packed.append(_pack(*_numbers_of(sent) + rest))
                         continue
                 except (msgspec.MsgspecError, ValueError, KeyError):
                     pass
@@ -103,8 +105,10 @@ class Decoder:
     def _packed(self, reading: Checked, received: int) -> bytes:
         numbers = [nan if value is None else value for value in map(reading.get, (*NUMBERS, "time"))]
         slot = self._table.slot(reading["device_id"])
-        labels = [self._table.label(reading.get(name)) for name in LABELS]
-        return _pack(*numbers, received, slot, *labels, EVENTS[reading.get("event")])
+        *labels, event = words = tuple(map(reading.get, _WORDS))
+        if words not in self._endings:
+            self._endings[words] = _pack_ending(*map(self._table.label, labels), EVENTS[event])
+        return _pack(*numbers, received, slot, self._endings[words])
 
 
 def _route(reading: Checked, outputs: Outputs) -> None:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from itertools import pairwise
 from mmap import ACCESS_COPY, mmap
 
 import numpy as np
@@ -53,7 +52,7 @@ class ForecastEncoder:
             self._template = _Template([model.version for model in engine.models.models])
         for label in engine.table.labels[self._labels.count :]:
             self._labels.add(to_json(label))
-        keys = [ids[slot].encode() for slot in rows["slot"].astype(np.int64).tolist()]
+        keys = list(map(str.encode, map(ids.__getitem__, rows["slot"].astype(np.int64).tolist())))
         return keys, self._template.fill(rows, keys, self._labels)
 
 
@@ -99,7 +98,9 @@ class _Template:
         self._steps = np.array(self._listed, STEP)
 
     def _reserve(self, size: int) -> None:
-        self._buffer = mmap(-1, size, access=ACCESS_COPY)  # slices of it are bytes, and unused pages cost nothing
+        self._buffer = mmap(
+            -1, size, access=ACCESS_COPY
+        )  # what is read from it is bytes, and unused pages cost nothing
         self._out = overlapping(self._buffer)
 
     def _step(self, prefix: str, kind: int, field: str = "slot", detail: int = 0, element: int = 0) -> None:
@@ -120,7 +121,17 @@ class _Template:
         ids = np.frombuffer(b"\n".join(keys) + b"\n", np.uint8)
         if (room := len(rows) * (self._row_bytes + 2 * labels.longest) + 2 * len(ids)) > len(self._buffer):
             self._reserve(2 * room)
-        words, ends = self._words, np.empty(len(rows), np.int64)
-        fill(self._steps, as_matrix(rows), ids, labels.bytes, labels.bounds, words.bytes, words.bounds, self._out, ends)
-        written = self._buffer
-        return [written[start:end] for start, end in pairwise([0, *ends.tolist()])]
+        words, lengths = self._words, np.empty(len(rows), np.int64)
+        fill(
+            self._steps,
+            as_matrix(rows),
+            ids,
+            labels.bytes,
+            labels.bounds,
+            words.bytes,
+            words.bounds,
+            self._out,
+            lengths,
+        )
+        self._buffer.seek(0)
+        return list(map(self._buffer.read, lengths.tolist()))
