@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from fadecast.cli import light_model
+from fadecast.cli import light_lab, light_model
 from fadecast.cli.common import Config, Format, ReadOptions, Report, date_option, print_table, progress, reads_files
 
 app = typer.Typer(help="Forecast the light output and remaining life of LEDs.", no_args_is_help=True)
@@ -60,3 +60,4 @@ def forecast(
 
 
 app.add_typer(light_model.app)
+app.add_typer(light_lab.app)

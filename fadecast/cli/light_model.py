@@ -1,4 +1,4 @@
-"""`fadecast light train`, `evaluate`, `tm21` and `simulate`."""
+"""`fadecast light train`, `evaluate` and `simulate`."""
 
 from pathlib import Path
 from typing import Annotated, Literal
@@ -116,28 +116,6 @@ def evaluate(
 
 def _shown(measure: str, value: float) -> str:
     return format(value, ",.0f" if measure.endswith("_hours") else ".4f" if measure == "mean_error" else ".0%")
-
-
-@app.command()
-@reads_files
-def tm21(
-    history: HistoryFile,
-    options: ReadOptions,
-    threshold: Threshold = None,
-    temperature: Annotated[
-        float | None, typer.Option(metavar="CELSIUS", help="Also interpolate to this temperature")
-    ] = None,
-    format: Format = "table",
-    config: Config = None,
-) -> None:
-    """A TM-21-style life projection for each part number, temperature and current."""
-    from fadecast.api.light_evaluate import project_tm21
-    from fadecast.settings import load_settings
-
-    policy = load_settings(config, light={"threshold": threshold}).light
-    with progress("Projecting"):
-        report = project_tm21(history, temperature_c=temperature, policy=policy, options=options)
-    print_table(report, format, columns=[column.name for column in report if column.count()])
 
 
 @app.command()

@@ -2,7 +2,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from fadecast.api.light_evaluate import project_tm21
+from fadecast.api.light_tm21 import project_tm21
 from fadecast.models.light import tm21
 
 HOURS = 1_000.0 * np.arange(7)
