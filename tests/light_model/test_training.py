@@ -110,7 +110,7 @@ def test_model_file_is_small_and_its_version_follows_its_content(trained):
 
 @pytest.mark.parametrize(
     "change",
-    [{"format": 2}, {"roots": [[0.0] * 28]}, {"period_hours": 0}, {"pc_limit": float("nan")}, {"shape": [[5, 0, 0]]}],
+    [{"format": 3}, {"roots": [[0.0] * 28]}, {"period_hours": 0}, {"pc_limit": float("nan")}, {"shape": [[5, 0, 0]]}],
 )
 def test_damaged_model_is_refused_with_its_field(change):
     with pytest.raises(InputError, match=next(iter(change))):

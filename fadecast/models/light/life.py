@@ -85,6 +85,18 @@ def raw_life(p: Floats, s: Floats, threshold: float) -> tuple[float, float, floa
     return soon if soon >= 0 else math.inf, median if median >= 0 else math.inf, late if late >= 0 else math.inf
 
 
+@leaf
+def shared_error(p: Floats, s: Floats, threshold: float) -> float:
+    """The standard deviation of the log of the remaining life that all devices share: the error in the law.
+
+    It is part of the range of `raw_life`, not an addition to it. It is 0 where there is no remaining life to give.
+    """
+    soon, median, _ = raw_life(p, s, threshold)
+    if not 0 < soon <= median < math.inf:
+        return 0.0
+    return 0.5 * math.log(median / soon) / 1.2815516
+
+
 @inner
 def _life(p: Floats, s: Floats, threshold: float, longest: float) -> tuple[float, float, float, int]:
     limit = wear.damage_of(p, threshold)

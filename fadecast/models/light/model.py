@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 
 from fadecast.errors import InputError, explain
 from fadecast.limits import MESSAGE_BYTES
+from fadecast.models.light import formats
 from fadecast.models.light import layout as at
 from fadecast.models.light.layout import Floats
 
@@ -80,7 +81,7 @@ class Wear(_Part):
 
 
 class LightModel(_Part):
-    format: Literal[1] = 1
+    format: Literal[2] = 2
     generic: bool = Field(False, description="Trained on simulated devices, not on the user's")
     devices: int = Field(ge=1)
     measurements: int = Field(ge=1)
@@ -98,6 +99,7 @@ class LightModel(_Part):
     shape: tuple[tuple[Number, Number, Number], ...] = Field(
         min_length=1, max_length=at.MOST_KNOTS, description="Hours, with the shape and the pattern at those hours"
     )
+    learned: bool = Field(description="Learned from a fleet's own readings, with no one asking for it")
 
     @model_validator(mode="after")
     def _knots_rise(self) -> Self:
@@ -110,7 +112,7 @@ class LightModel(_Part):
         if len(text) > MESSAGE_BYTES:
             raise InputError(f"not a light model: it is over {MESSAGE_BYTES:,} bytes, and a model is a few thousand")
         try:
-            return cls.model_validate_json(text.decode("utf-8-sig", "replace"))
+            return cls.model_validate(formats.upgraded(text))
         except ValidationError as error:
             raise InputError(
                 f"not a light model of this release ({explain(error)}); make one with `fadecast light train`"
@@ -122,7 +124,8 @@ class LightModel(_Part):
     @cached_property
     def version(self) -> str:
         """A name that follows from the content alone."""
-        return ("generic-" if self.generic else "") + hashlib.sha256(self.to_json()).hexdigest()[:8]
+        prefix = "generic-" if self.generic else "learned-" if self.learned else ""
+        return prefix + hashlib.sha256(formats.in_oldest_format(self.model_dump(mode="json"))).hexdigest()[:8]
 
     @cached_property
     def packed(self) -> Floats:

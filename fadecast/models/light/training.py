@@ -56,6 +56,7 @@ def train_model(
     tables = p[at.KNOTS : at.ROOT_WEIGHTS].reshape(3, -1).T[: int(p[at.KNOT_COUNT])]
     return LightModel(
         generic=generic,
+        learned=False,
         devices=history.size,
         measurements=len(history.rows),
         period_hours=period_hours,

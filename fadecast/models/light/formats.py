@@ -1,0 +1,50 @@
+"""The formats of a model file. Every file that a release has written opens in every later one."""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+import pydantic_core
+
+from fadecast.errors import InputError
+
+Document = dict[str, Any]
+
+# The fields that format 2 added, at the values under which a model forecasts as it did without them.
+_ADDED_IN_2: Document = {"learned": False}
+
+
+def _from_1_to_2(document: Document) -> Document:
+    return document | _ADDED_IN_2 | {"format": 2}
+
+
+MIGRATIONS: list[Callable[[Document], Document]] = [_from_1_to_2]
+"""The first takes format 1 to format 2, and so on."""
+NEWEST = len(MIGRATIONS) + 1
+
+
+def upgraded(text: bytes) -> Document:
+    """A model file's JSON, in the newest format."""
+    try:
+        document = pydantic_core.from_json(text.decode("utf-8-sig", "replace"))
+    except ValueError as error:
+        raise InputError(f"not a light model: it is not JSON ({error})") from None
+    if not isinstance(document, dict):
+        raise InputError("not a light model: it is not a JSON object")
+    found = document.get("format", 1)
+    if type(found) is not int or found < 1:
+        raise InputError(f"not a light model: its format is {json.dumps(found)[:40]}, not a whole number from 1")
+    if found > NEWEST:
+        raise InputError(
+            f"a light model of format {found}, and this release reads formats up to {NEWEST}. Upgrade fadecast"
+        )
+    for migrate in MIGRATIONS[found - 1 :]:
+        document = migrate(document)
+    return document
+
+
+def in_oldest_format(document: Document) -> bytes:
+    """The model as the oldest format that can hold it would write it, so that a migration changes no version."""
+    if all(document[name] == value for name, value in _ADDED_IN_2.items()):
+        document = {name: value for name, value in document.items() if name not in _ADDED_IN_2} | {"format": 1}
+    return pydantic_core.to_json(document)
