@@ -12,9 +12,9 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from fadecast.api.light_readings import FileReadings
 from fadecast.api.light_run import FileRun
 from fadecast.api.light_train import train_light
-from fadecast.domain.devices.engine import Engine
 from fadecast.domain.devices.model_set import DEFAULT, ModelSet
 from fadecast.models.light.model import LightModel
 from fadecast.models.light.simulator import simulate_fleet
@@ -24,8 +24,11 @@ WEEKS = 52
 
 
 def raised(readings: pl.DataFrame, model: LightModel | None) -> pl.DataFrame:
-    engine = Engine(models=ModelSet().with_sent(DEFAULT, model))
-    return FileRun(read_table(readings, "readings"), engine).alerts().filter(state="raised")
+    return (
+        FileRun(FileReadings(readings, None, None), ModelSet().with_sent(DEFAULT, model))
+        .alerts()
+        .filter(state="raised")
+    )
 
 
 def by_kind(alerts: pl.DataFrame) -> dict[str, int]:

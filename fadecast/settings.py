@@ -5,11 +5,11 @@ import tomllib
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
-from pydantic import BaseModel, Field, FilePath, HttpUrl, ValidationError
+from pydantic import BaseModel, Field, HttpUrl, ValidationError, field_validator
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict, SettingsError
 
 from fadecast.domain.catalog.policy import LtbPolicy
-from fadecast.domain.devices.policy import LightPolicy
+from fadecast.domain.devices.policy import LightPolicy, is_generic
 from fadecast.domain.supply.policy import PlanPolicy
 from fadecast.errors import InputError, explain
 from fadecast.spelling.text import fold
@@ -19,7 +19,7 @@ from fadecast.streams.kafka.options import KafkaOptions
 class Settings(BaseSettings, KafkaOptions):
     model_config = SettingsConfigDict(env_prefix="FADECAST_", env_nested_delimiter="__", extra="forbid", frozen=True)
 
-    model: FilePath | None = Field(None, description="A light model that `run` publishes as the default, once")
+    model: Path | None = Field(None, description="A light model's file, or `generic`. With neither, models are learned")
     http_host: str = "127.0.0.1"
     http_port: int = Field(8066, ge=0, le=65535)
     alertmanager_url: HttpUrl | None = None
@@ -28,6 +28,13 @@ class Settings(BaseSettings, KafkaOptions):
     light: LightPolicy = LightPolicy()
     ltb: LtbPolicy = LtbPolicy()
     plan: PlanPolicy = PlanPolicy()
+
+    @field_validator("model")
+    @classmethod
+    def _names_a_model(cls, model: Path | None) -> Path | None:
+        if model and not (is_generic(model) or model.is_file()):
+            raise ValueError("it is neither a file nor the word generic")
+        return model
 
     def policies(self) -> dict[str, str]:
         """The JSON that configures each role's processor."""

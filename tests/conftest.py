@@ -43,6 +43,9 @@ def kafka(tmp_path_factory):
 
 @pytest.fixture
 def deployment(kafka, tmp_path):
-    """A fresh topic prefix on it, on which a test starts workers and runs commands."""
-    with Deployment(kafka.address, tmp_path) as fresh:
+    """A fresh topic prefix on it, on which a test starts workers and runs commands.
+
+    It learns nothing unless the test unsets `model`, so its forecasts do not depend on when a training ends.
+    """
+    with Deployment(kafka.address, tmp_path, model="generic") as fresh:
         yield fresh

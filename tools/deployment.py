@@ -15,7 +15,7 @@ from pathlib import Path
 from confluent_kafka import Consumer, KafkaError, Message, Producer, TopicPartition
 from prometheus_client.parser import text_string_to_metric_families
 
-from fadecast.streams.kafka.runner import LIGHT, SUPPLY
+from fadecast.streams.kafka.runner import LEARNER, ROLES, SUPPLY, Role
 from fadecast.streams.state import stored
 from tools.broker import free_port
 
@@ -161,16 +161,18 @@ class Deployment:
     def quiet(self) -> bool:
         """Every input is committed as processed, and no retrain is under way."""
         before = self._positions()
-        for role in (LIGHT, SUPPLY):
+        for role in ROLES:
             for kind in role.inputs:
                 if any(r.offset() >= before.get((kind, r.partition()), 0) for r in self.records(kind)):
                     return False
-        events = [json.loads(record.value())["event"] for record in self.records(SUPPLY.journal)]
-        jobs = [event for event in events if event in ("job", "finish")]
-        return jobs[-1:] != ["job"] and self._positions() == before
+        return not any(map(self._has_job, (SUPPLY, LEARNER))) and self._positions() == before
+
+    def _has_job(self, role: Role) -> bool:
+        events = [json.loads(record.value())["event"] for record in self.records(role.journal)]
+        return [event for event in events if event in ("job", "finish")][-1:] == ["job"]
 
     def _positions(self) -> dict[tuple[str, int], int]:
-        records = [record for role in (LIGHT, SUPPLY) for record in self.records(role.state) if is_position(record)]
+        records = [record for role in ROLES for record in self.records(role.state) if is_position(record)]
         return {
             (kind, record.partition()): offset
             for record in records

@@ -2,30 +2,24 @@
 
 import logging
 from datetime import date
-from pathlib import Path
 from typing import NamedTuple
 
 import polars as pl
 
-from fadecast.api.light_readings import Progress, chunks
+from fadecast.api.light_models import ModelSource, models_for
+from fadecast.api.light_readings import FileReadings, Progress
 from fadecast.api.light_run import FileRun
-from fadecast.api.model_files import load_model
 from fadecast.domain.devices.demand import WearLedger
-from fadecast.domain.devices.engine import Engine
-from fadecast.domain.devices.model_set import DEFAULT, ModelSet
 from fadecast.domain.devices.policy import LightPolicy
 from fadecast.errors import InputError
 from fadecast.messages.outputs import Outputs
 from fadecast.messages.reading_checks import KELVIN
 from fadecast.messages.readings import ReadingFormat
-from fadecast.models.light.model import LightModel
 from fadecast.spelling.dates import parse_date
 from fadecast.tables import ReadOptions, Source, Table, read_table
-from fadecast.tables.readings import fault_in, read_readings, within_limits
+from fadecast.tables.readings import fault_in, within_limits
 
 log = logging.getLogger(__name__)
-
-ModelSource = LightModel | str | Path | None
 
 
 class Findings(NamedTuple):
@@ -47,7 +41,8 @@ def forecast_light(
 ) -> pl.DataFrame:
     """The latest forecast of each device, with the shortest remaining life first.
 
-    `model` is a trained model or its file. Without one, the built-in generic model is used.
+    `model` is a trained model, its file, or "generic". Without one, a model is learned from the readings themselves,
+    where that forecasts better than the generic one.
     `at` has rows of `device_id`, `hours` and optionally `temperature_c` and `current_ma`. The result then has a row for
     each: the output at those hours, were the device run at that stress from its last reading on.
     `due_by` keeps the devices that may be under their threshold by that date, and `site` those at one site.
@@ -67,20 +62,18 @@ def examine(
     keep_readings: bool = False,
 ) -> Findings:
     """`forecast_light`, with what a report needs besides."""
-    engine = _engine(model, policy)
+    policy = policy or LightPolicy()
     day = parse_date(due_by) if isinstance(due_by, str) else due_by
     if due_by is not None and day is None:
         raise InputError(f"{due_by!r} is not a date")
-    if day and engine.policy.method == "asm":
+    if day and policy.method == "asm":
         raise InputError("the published method gives no remaining life, so it cannot say which devices are due")
-    table = read_readings(readings, engine.policy, options)
-    if day and not table.frame["time"].count():
-        raise InputError(f"{table.name} has no times, and dates need them. Go by remaining_hours_p10, or add a time")
-    points = None if at is None else _checked(read_table(at, "points", options), engine.policy)
-    if engine.models.model_for(DEFAULT).generic:
-        log.info("The built-in model is generic. `fadecast light train` makes one for your LEDs")
+    valid = FileReadings(readings, policy, options)
+    if day and not valid.has_times:
+        raise InputError(f"{valid.name} has no times, and dates need them. Go by remaining_hours_p10, or add a time")
+    points = None if at is None else _checked(read_table(at, "points", options), policy)
 
-    run = FileRun(table, engine, progress, keep_readings)
+    run = FileRun(valid, models_for(valid, model, progress), progress, keep_readings)
     latest = run.latest().sort("remaining_hours_p50", "device_id", nulls_last=True)
     if site is not None:
         latest = _at_site(latest, site)
@@ -106,16 +99,12 @@ def demand(
     progress: Progress | None = None,
 ) -> list[bytes]:
     """The `Demand` messages that the daemon would publish on that day, one for each part number."""
-    engine = _engine(model, policy)
-    outputs = Outputs()
-    for chunk in chunks(read_readings(readings, engine.policy, options), engine, outputs, progress):
-        list(engine.place(chunk, outputs))
+    valid = FileReadings(readings, policy, options)
+    engine, outputs = valid.new_engine(models_for(valid, model, progress)), Outputs()
+    for chunk in valid.chunks(outputs, progress):
+        for _ in engine.place(chunk, outputs):
+            pass
     return [value for _, _, value in WearLedger(engine).summaries(as_of)]
-
-
-def _engine(model: ModelSource, policy: LightPolicy | None) -> Engine:
-    chosen = load_model(model) if isinstance(model, str | Path) else model
-    return Engine(policy, ModelSet().with_sent(DEFAULT, chosen))
 
 
 def _checked(points: Table, policy: LightPolicy) -> pl.DataFrame:

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from fadecast.domain.devices.engine import CHUNK, Engine
+from fadecast.domain.devices.model_set import ModelSet
 from fadecast.domain.devices.policy import LightPolicy
 from fadecast.domain.devices.records import EVENTS, PART_NUMBER, READING, Array
 from fadecast.domain.devices.table import DeviceTable
@@ -14,7 +15,7 @@ from fadecast.errors import InputError
 from fadecast.messages.outputs import Outputs
 from fadecast.messages.reading_checks import LAST_MS
 from fadecast.messages.readings import LABELS, NUMBERS
-from fadecast.tables import ReadOptions, Source, Table
+from fadecast.tables import ReadOptions, Source
 from fadecast.tables.readings import read_readings, valid_readings
 
 log = logging.getLogger(__name__)
@@ -27,21 +28,38 @@ _UNUSED = {
 }
 
 
-def chunks(table: Table, engine: Engine, outputs: Outputs, progress: Progress | None = None) -> Iterator[Array]:
-    """A table's valid readings, to give to an engine that has no devices yet, with these `outputs`.
+class FileReadings:
+    """A table's valid readings, as the engine's records. Any number of engines can be run over them."""
 
-    After the last chunk, the readings that the engine did not use are logged.
-    """
-    readings = _as_records(valid_readings(table, engine.policy), engine.table)
-    for first in range(0, len(readings), CHUNK):
-        yield readings[first : first + CHUNK]
-        if progress:
-            progress(min(first + CHUNK, len(readings)), len(readings))
-    for outcome, meaning in _UNUSED.items():
-        if count := outputs.counts["readings", outcome]:
-            log.warning("%s: %s of the readings %s", table.name, f"{count:,}", meaning)
-    if not outputs.counts["readings", "applied"]:
-        raise InputError(f"{table.name} has no reading of a device that is switched on")
+    def __init__(self, source: Source, policy: LightPolicy | None, options: ReadOptions | None) -> None:
+        self.policy = policy or LightPolicy()
+        table = read_readings(source, self.policy, options)
+        frame = valid_readings(table, self.policy)
+        self.name, self.has_times = table.name, bool(frame["time"].count())
+        self.device_ids = frame["device_id"].unique(maintain_order=True).to_list()
+        self._labels = pl.concat(frame[name] for name in LABELS).drop_nulls().unique(maintain_order=True).to_list()
+        self.records = _as_records(frame, self.device_ids, self._labels)
+
+    def new_engine(self, models: ModelSet, follow_all: bool = False) -> Engine:
+        """One that knows the records' devices and labels, and has had no reading yet."""
+        engine = Engine(self.policy, models, follow_all)
+        for device_id in self.device_ids:
+            engine.table.slot(device_id)
+        for label in self._labels:
+            engine.table.label(label)
+        return engine
+
+    def chunks(self, outputs: Outputs, progress: Progress | None = None) -> Iterator[Array]:
+        """The records, to give to an engine with these `outputs`. Those that it did not use are logged at the end."""
+        for first in range(0, len(self.records), CHUNK):
+            yield self.records[first : first + CHUNK]
+            if progress:
+                progress(min(first + CHUNK, len(self.records)), len(self.records))
+        for outcome, meaning in _UNUSED.items():
+            if count := outputs.counts["readings", outcome]:
+                log.warning("%s: %s of the readings %s", self.name, f"{count:,}", meaning)
+        if not outputs.counts["readings", "applied"]:
+            raise InputError(f"{self.name} has no reading of a device that is switched on")
 
 
 def measurements(source: Source, options: ReadOptions | None = None, policy: LightPolicy | None = None) -> pl.DataFrame:
@@ -49,9 +67,10 @@ def measurements(source: Source, options: ReadOptions | None = None, policy: Lig
 
     `hours` is the age in the device's `life`, and `step` marks a change of level that is not wear.
     """
-    engine, outputs = Engine(policy), Outputs()
+    readings = FileReadings(source, policy, options)
+    engine, outputs = readings.new_engine(ModelSet()), Outputs()
     counted = CountedReadings(engine.table)
-    for chunk in chunks(read_readings(source, engine.policy, options), engine, outputs):
+    for chunk in readings.chunks(outputs):
         for batch in engine.place(chunk, outputs):
             counted.add(batch.rows)
     return counted.frame().drop("meter_hours")
@@ -88,21 +107,15 @@ class CountedReadings:
         )
 
 
-def _as_records(frame: pl.DataFrame, devices: DeviceTable) -> Array:
-    """READING records. The frame's devices and labels are added to the table."""
-    for device_id in frame["device_id"].unique(maintain_order=True).to_list():
-        devices.slot(device_id)
-    for label in pl.concat(frame[name] for name in LABELS).drop_nulls().unique(maintain_order=True).to_list():
-        devices.label(label)
-
+def _as_records(frame: pl.DataFrame, device_ids: list[str], labels: list[str]) -> Array:
     records = np.zeros(len(frame), READING)
     for name in NUMBERS:
         records[name] = frame[name].to_numpy()
     time = frame["time"].dt.round("1ms").dt.epoch("ms")
     records["time"] = time.set(~time.is_between(0, LAST_MS, closed="none").fill_null(False), None).to_numpy()
-    records["slot"] = _places(frame["device_id"], devices.ids) - 1
+    records["slot"] = _places(frame["device_id"], device_ids) - 1
     for index, name in enumerate(LABELS):
-        records["labels"][:, index] = _places(frame[name], devices.labels)
+        records["labels"][:, index] = _places(frame[name], labels)
     records["event"] = _places(frame["event"], EVENTS)
     return records
 

@@ -3,9 +3,10 @@
 import numpy as np
 import polars as pl
 
-from fadecast.api.light_readings import CountedReadings, Progress, chunks
+from fadecast.api.light_readings import CountedReadings, FileReadings, Progress
 from fadecast.domain.devices import what_if
-from fadecast.domain.devices.engine import Engine, Forecasts
+from fadecast.domain.devices.engine import Forecasts
+from fadecast.domain.devices.model_set import ModelSet
 from fadecast.domain.devices.records import AGE, ROW, Array, as_matrix
 from fadecast.domain.devices.table import ASM_WEIGHTS
 from fadecast.messages.alerts import Alert
@@ -15,7 +16,6 @@ from fadecast.messages.outputs import Outputs
 from fadecast.models.light import asm, wear
 from fadecast.models.light.layout import ROOTS
 from fadecast.streams.light.encoding import OUTPUT_DECIMALS, ForecastEncoder
-from fadecast.tables import Table
 
 ROWS_AT_ONCE = 16_384
 NO_READINGS = "the device has no readings"
@@ -25,13 +25,16 @@ BEFORE_THIS_LIFE = "these hours are before the device's present life"
 class FileRun:
     """Every device after its last reading."""
 
-    def __init__(self, table: Table, engine: Engine, progress: Progress | None = None, keep_readings: bool = False):
-        self._engine, self._outputs = engine, Outputs()
+    def __init__(
+        self, readings: FileReadings, models: ModelSet, progress: Progress | None = None, keep_readings: bool = False
+    ):
+        engine = self._engine = readings.new_engine(models)
+        self._outputs = Outputs()
         self.readings = CountedReadings(engine.table)
-        count = table.frame["device_id"].n_unique()
+        count = len(engine.table)
         adapted = asm.Adapted(np.zeros((count, *ASM_WEIGHTS), np.float32), np.zeros((count, ROOTS)), np.zeros(count))
         self._latest = Forecasts(np.zeros(count, ROW), np.zeros((count, wear.STATE_SIZE)), adapted)  # by slot
-        for chunk in chunks(table, engine, self._outputs, progress):
+        for chunk in readings.chunks(self._outputs, progress):
             for forecasts in engine.forecast(chunk, self._outputs):
                 self._keep_latest(forecasts)
                 if keep_readings:

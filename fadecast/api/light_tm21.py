@@ -8,10 +8,10 @@ import numpy as np
 import polars as pl
 
 from fadecast.api.light_train import read_history
+from fadecast.domain.devices.policy import LightPolicy
 from fadecast.models.light import tm21
 from fadecast.models.light.history import History
 from fadecast.models.light.layout import AT_CURRENT, AT_TEMPERATURE
-from fadecast.streams.light.policy import LightPolicy
 from fadecast.tables import ReadOptions, Source
 
 log = logging.getLogger(__name__)

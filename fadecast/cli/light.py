@@ -22,7 +22,7 @@ def forecast(
     readings: Annotated[Path, typer.Argument(help="A file with device_id, hours and relative_output")],
     options: ReadOptions,
     model: Annotated[
-        Path | None, typer.Option("--model", metavar="MODEL", help="From `light train`  [default: generic]")
+        Path | None, typer.Option("--model", metavar="MODEL", help="From `light train`, or `generic`  [default: learn]")
     ] = None,
     at: Annotated[
         Path | None,

@@ -24,7 +24,10 @@ SupplyFile = Annotated[Path | None, typer.Option("--supply", metavar="FILE", hel
 ReadingsFile = Annotated[
     Path | None, typer.Option("--readings", metavar="FILE", help="Light readings, to plan by wear")
 ]
-ModelFile = Annotated[Path | None, typer.Option("--model", metavar="FILE", help="A light model for the readings")]
+ModelFile = Annotated[
+    Path | None,
+    typer.Option("--model", metavar="FILE", help="A light model for the readings, or `generic`  [default: learn]"),
+]
 AsOf = Annotated[date | None, date_option("The day to plan from  [default: today]")]
 
 _SHOWN = ["part_number", "match", "status", "act_by", "last_buy_quantity", "runs_out", "resolution", "used_in", "why"]
@@ -71,7 +74,7 @@ def plan(
             failure_rate=failure_rate,
             support_until=support_until,
             as_of=as_of,
-            model=model,
+            model=model or settings.model,
             policy=settings.plan,
             ltb_policy=settings.ltb,
             light_policy=settings.light,

@@ -55,7 +55,7 @@ def recommend(
             supply=supply,
             readings=readings,
             as_of=as_of,
-            model=model,
+            model=model or settings.model,
             policy=settings.plan,
             ltb_policy=settings.ltb,
             light_policy=settings.light,

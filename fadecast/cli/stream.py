@@ -15,7 +15,9 @@ app = typer.Typer()
 Broker = Annotated[str | None, typer.Option(help="Kafka's bootstrap servers.  [default: localhost:9092]")]
 Prefix = Annotated[str | None, typer.Option(help="Starts every topic's name.  [default: fadecast.]")]
 Partitions = Annotated[int | None, typer.Option(help="Partitions of a new readings topic.  [default: 6]")]
-Model = Annotated[Path | None, typer.Option(help="A model from `light train`, in place of the generic one.")]
+Model = Annotated[
+    Path | None, typer.Option(help="A model from `light train`, or `generic`.  [default: learn from the fleet]")
+]
 HttpPort = Annotated[
     int | None, typer.Option(help="Port of /metrics, /live and /ready.  [default: 8066, or a free one]")
 ]

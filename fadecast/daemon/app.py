@@ -18,6 +18,7 @@ from faust.web.drivers import aiohttp
 
 from fadecast.daemon.alertmanager import forward_alerts
 from fadecast.daemon.metrics import CONTENT_TYPE, Metrics
+from fadecast.domain.devices.policy import is_generic
 from fadecast.errors import BrokerError, InputError
 from fadecast.messages.outputs import Message
 from fadecast.settings import Settings
@@ -58,7 +59,12 @@ class Daemon(mode.Service):
         self.settings = settings
         self.metrics = Metrics(gauges=lambda: self.worker.gauges())
         self.worker: Worker = Worker(
-            settings, topics, settings.policies(), self.metrics.count, self.metrics.observe_latency
+            settings,
+            topics,
+            settings.policies(),
+            is_generic(settings.model),
+            self.metrics.count,
+            self.metrics.observe_latency,
         )
         self._working = False
 

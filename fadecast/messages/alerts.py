@@ -97,8 +97,9 @@ CATALOG_ALERTS = (
     LTB_MOVED_EARLIER := AlertKind("ltb_moved_earlier", "warning"),
 )
 SHORTFALL = AlertKind("shortfall", "critical")
+MODEL_OUTGROWN = AlertKind("model_outgrown", "warning")
 
-KindName: Any = Literal[tuple(kind.name for kind in (*DEVICE_ALERTS, *CATALOG_ALERTS, SHORTFALL))]
+KindName: Any = Literal[tuple(kind.name for kind in (*DEVICE_ALERTS, *CATALOG_ALERTS, SHORTFALL, MODEL_OUTGROWN))]
 
 
 class Alert(BaseModel):

@@ -23,7 +23,7 @@ class Processor(ABC):
 
     @abstractmethod
     def configure(self, name: str, value: bytes) -> Outputs:
-        """Take the JSON of "policy", or of "model/<part number>" ("model/" is the default model).
+        """Take the JSON of "policy", or of a model as `light.models` names them. An empty value withdraws a model.
 
         The policy comes before any record. After a restart, all are given again before `restore`.
         """
@@ -53,8 +53,8 @@ class Processor(ABC):
     def job(self) -> Job | None:
         """Slow work that is due, such as a retrain, as a pure function of a snapshot taken now.
 
-        It runs in another thread while records keep coming. One job runs at a time, and those due after a restore
-        finish before any record.
+        It runs in another thread while records keep coming. One job runs at a time. Where the role `refits`,
+        those due after a restore finish before any record.
         """
         return None
 

@@ -8,9 +8,8 @@ import time
 from confluent_kafka import Producer, TopicPartition
 from confluent_kafka.admin import AdminClient, AlterConfigOpType, ConfigEntry, ConfigResource
 
-from fadecast.streams.state import stored
 from tests.daemon.support import by_id, reading, simulated, undisturbed
-from tools.deployment import wait_for
+from tools.deployment import is_position, wait_for
 from tools.faults.campaign import EAGER_COMPACTION
 
 
@@ -83,7 +82,7 @@ def test_a_compacted_state_topic_restores_the_same_forecasts(deployment):
     admin.incremental_alter_configs([resource])[resource].result()
 
     def positions():
-        return {(r.partition(), r.offset()) for r in deployment.records("state") if r.key() == stored.POSITION}
+        return {(r.partition(), r.offset()) for r in deployment.records("state") if is_position(r)}
 
     unsent, before = iter(readings), positions()
 

@@ -6,6 +6,7 @@ from confluent_kafka.admin import AdminClient, NewPartitions, NewTopic
 from fadecast.errors import BrokerError
 from fadecast.streams.kafka.options import KafkaOptions
 from fadecast.streams.kafka.topics import ensure_topics
+from fadecast.streams.state import stored
 from tools.deployment import wait_for
 
 
@@ -57,4 +58,6 @@ def test_state_of_a_newer_format_is_refused_and_left_alone(deployment):
     done = deployment.command("run", check=False, http_port=0)
     assert done.returncode == 1
     assert "written by a newer fadecast" in done.stderr.splitlines()[-1]
-    assert b"v1/checkpoint" not in {record.key() for record in deployment.records("state") if record.partition() == 0}
+    assert stored.key_of(stored.CHECKPOINT) not in {
+        record.key() for record in deployment.records("state") if record.partition() == 0
+    }

@@ -13,11 +13,13 @@ import numpy as np
 
 from fadecast.domain.devices import alerts, intake, outlook, progressing, sweeps
 from fadecast.domain.devices.model_set import ModelSet
+from fadecast.domain.devices.paths import PathTable
 from fadecast.domain.devices.policy import LightPolicy
 from fadecast.domain.devices.records import (
     HOUR_MS,
     OUTCOMES,
     PART,
+    PART_NUMBER,
     ROW,
     RULES,
     UNSUMMED,
@@ -44,8 +46,12 @@ class Forecasts(NamedTuple):
 
 
 class Engine:
-    def __init__(self, policy: LightPolicy | None = None, models: ModelSet | None = None) -> None:
+    def __init__(
+        self, policy: LightPolicy | None = None, models: ModelSet | None = None, follow_all: bool = False
+    ) -> None:
+        """`follow_all` keeps a path for every life, where a partition would keep a sample."""
         self.table = DeviceTable()
+        self.paths = PathTable(follow_all)
         self.models = models or ModelSet()
         self.set_policy(policy or LightPolicy())
 
@@ -73,6 +79,10 @@ class Engine:
             changed_parts = np.array(new_places)[before.parts["model"]] != after.parts["model"]
             sweeps.change_models(before, after, changed_parts)
 
+    def part_numbers(self) -> set[str]:
+        """Those of the devices, with "" for devices that name none."""
+        return {self.table.labels[label] or "" for label in np.unique(self.table.devices["labels"][:, PART_NUMBER])}
+
     def partition(self) -> Partition:
         """The arrays as they stand. They must not be kept while devices or labels are added."""
         table, models = self.table, self.models
@@ -88,7 +98,8 @@ class Engine:
             chunk = readings[first : first + CHUNK]
             batch = Batch.with_room_for(intake.ROWS_PER_READING * len(chunk))
             outcomes = np.zeros(len(OUTCOMES), np.int64)
-            made = intake.place(chunk, self.partition(), batch, outcomes)
+            paths = self.paths.arrays(len(batch.rows), len(self.table.labels))
+            made = intake.place(chunk, self.partition(), paths, batch, outcomes)
             for outcome, count in zip(OUTCOMES, outcomes.tolist(), strict=True):
                 if count:
                     outputs.counts["readings", outcome] += count

@@ -4,10 +4,12 @@ import numpy as np
 
 from fadecast.domain.devices import repeats, ring, stamps
 from fadecast.domain.devices.measuring import add_late, add_newest, begin_life
+from fadecast.domain.devices.paths import follow
 from fadecast.domain.devices.records import (
     APPLIED,
     CHANGED,
     CONFLICTING,
+    COUNT,
     EVENT_ALONE,
     FIRST_AGE,
     HELD,
@@ -26,6 +28,7 @@ from fadecast.domain.devices.records import (
     Batch,
     Device,
     Partition,
+    PathArrays,
     Reading,
     Row,
 )
@@ -49,7 +52,7 @@ REWOUND_GAPS = 3  # after a rewind, the widest gap starts again as this many of 
 
 
 @leaf
-def place(readings: Array, partition: Partition, batch: Batch, outcomes: Array) -> int:
+def place(readings: Array, partition: Partition, paths: PathArrays, batch: Batch, outcomes: Array) -> int:
     """Apply readings in order, and count their `outcomes`. Returns how many entries of `batch` they filled."""
     made = 0
     for index in range(len(readings)):
@@ -74,11 +77,13 @@ def place(readings: Array, partition: Partition, batch: Batch, outcomes: Array) 
                 device.opening_landmarks = 0
                 repeats.note_news(device, device.held_reading, repeats.fingerprint(device.held_reading))
             _apply(device, device.held_reading, mark, held_action, partition, batch, made)
+            _extend_path(device, batch.rows[made], paths)
             made += 1
         elif action == BEGIN_LIFE:
             device.opening_landmarks = 0
         if action not in (HELD, OFF, EVENT_ALONE):
             _apply(device, reading, mark, action, partition, batch, made)
+            _extend_path(device, batch.rows[made], paths)
             made += 1
         repeats.note_news(device, reading, mark)
     return made
@@ -140,6 +145,14 @@ def _apply(
     device.has_own_weights |= row.opened > 0 and rules.progressing > 0
     ring.write_window(device, batch.windows[at])
     batch.sizes[at] = device.ring_size
+
+
+@inner
+def _extend_path(device: Device, row: Row, paths: PathArrays) -> None:
+    """A measurement that is still averaging waits until the next one opens. A late reading may have changed any."""
+    if row.opened or row.own_age < row.age:
+        averaging = row.close > 0 or device.ring[device.ring_size - 1, COUNT] > 1
+        follow(device, int(row.slot), device.ring_size - averaging, paths)
 
 
 @inner

@@ -17,6 +17,7 @@ from fadecast.domain.devices.records import (
     REPLACED,
     STEP,
     TEMPERATURE,
+    UNDECIDED,
     Array,
     Device,
     Reading,
@@ -72,7 +73,7 @@ def begin_life(device: Device, reading: Reading, p: Array, spacing: Spacing) -> 
     device.life_start_hours = reading.hours if meter_ran_on else 0.0
     device.hours = reading.hours
     device.life += 1
-    device.pending_event = NO_EVENT
+    device.pending_event, device.path = NO_EVENT, UNDECIDED
     device.ring_size = device.has_own_weights = device.began_with_jump = 0
     device.flags &= ~(BASELINE_ESTIMATED | PER_AMPERE)
     device.baseline_mw = device.first_current = device.output_before_drop = device.crossed_age = np.nan

@@ -14,21 +14,33 @@ DEFAULT = ""  # in place of a part number
 
 @dataclass(frozen=True)
 class ModelSet:
-    """A part has the model that the user sent for it, or else the user's default, or else the built-in one."""
+    """A part has the model that the user sent for it, or else the user's default, or else the one learned for it.
+
+    The generic model serves the rest. It stands in `sent` as the default where the user gave none.
+    """
 
     sent: Mapping[str, LightModel] = field(default_factory=dict)
+    learned: Mapping[str, LightModel] = field(default_factory=dict)  # "" is for the devices that name no part
 
     def with_sent(self, part_number: str, model: LightModel | None) -> "ModelSet":
         """None withdraws the part's model."""
         return replace(self, sent=_with(self.sent, part_number, model))
 
+    def with_learned(self, part_number: str, model: LightModel | None) -> "ModelSet":
+        return replace(self, learned=_with(self.learned, part_number, model))
+
+    def sent_for(self, part_number: str) -> LightModel | None:
+        """The user's own model for the part, if there is one."""
+        choices = (self.sent.get(part_number), self.sent.get(DEFAULT))
+        return next((model for model in choices if model and not model.generic), None)
+
     def model_for(self, part_number: str) -> LightModel:
-        return self.sent.get(part_number) or self.sent.get(DEFAULT) or builtin_model()
+        return self.sent_for(part_number) or self.learned.get(part_number) or self.sent.get(DEFAULT) or builtin_model()
 
     @cached_property
     def places(self) -> dict[LightModel, int]:
         """Each model's place in the arrays."""
-        models = dict.fromkeys([builtin_model(), *self.sent.values()])
+        models = dict.fromkeys([builtin_model(), *self.sent.values(), *self.learned.values()])
         return {model: place for place, model in enumerate(models)}
 
     @cached_property

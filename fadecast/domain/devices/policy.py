@@ -1,5 +1,6 @@
 """The `light` section of the settings."""
 
+from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -25,3 +26,8 @@ class LightPolicy(ReadingFormat):
 
     def threshold_for(self, part_number: str | None) -> float:
         return self.thresholds.get(part_number or "", self.threshold)
+
+
+def is_generic(path: str | Path | None) -> bool:
+    """Whether the user asked, in place of a file, for the built-in model alone, with nothing learned."""
+    return str(path).lower() == "generic"

@@ -44,10 +44,14 @@ BASELINE_ESTIMATED, PER_AMPERE, HOURS_SUSPECT, TIME_SUSPECT, OUTSIDE_RANGE = (1 
 # What has yet to catch up with a device that changed: the checkpoint, and the planner's summary of wear.
 UNSAVED, UNSUMMED = 1, 2
 CHANGED = UNSAVED | UNSUMMED
+UNSENT = 4  # the learner has yet to get a path that changed
 
 # The columns of a measurement in the ring. STEP is 0, or the ratio of a change of level that is not wear.
 AGE, TEMPERATURE, CURRENT, OUTPUT, FIRST_AGE, LAST_AGE, COUNT, STEP = range(RING_COLUMNS := 8)
 WINDOW_COLUMNS = OUTPUT + 1  # the ASM sees the first four
+# A path has the same four, and then 1 after a step.
+PATH_POINTS, PATH_STEP = 40, WINDOW_COLUMNS
+UNDECIDED = 0  # whether a life is followed by a path
 # The columns of a forecast's point.
 POINT_HOURS, POINT_OUTPUT, POINT_LOW, POINT_HIGH, POINT_ASM = range(len(Point.__annotations__))
 
@@ -113,6 +117,7 @@ DEVICE = np.dtype(
         ("forecast_count", "<u4"),
         ("labels", "<i4", LABEL_COUNT),
         ("pending_event", "<i4"),  # one that came without an output
+        ("path", "<i4"),  # the number of this life's, from 1; or UNDECIDED, or `paths.NOT_FOLLOWED`
         # Alerts, by their place in DEVICE_ALERTS.
         ("episodes", "<u4", len(DEVICE_ALERTS)),
         ("open_alerts", "<u2"),  # a bit for each
@@ -138,6 +143,13 @@ _UNKNOWN_AT_FIRST = """
     stamp baseline_mw time unconfirmed_time former_life_end temperature current first_current output_before_drop
     resent_hours former_hours former_output former_age forecast_hours remaining crossed_age
 """
+
+PATH = np.dtype(
+    [
+        *((name, "<i4") for name in ("slot", "life", "part", "size", "changed")),
+        ("points", "<f4", (PATH_POINTS, PATH_STEP + 1)),
+    ]
+)
 
 # All float64, so that the encoder can take a row as plain numbers.
 ROW = np.dtype(
@@ -193,6 +205,13 @@ class Partition(NamedTuple):
     packed: Array  # each model's `LightModel.packed`
     spacings: Array  # SPACING, by model
     rules: Array  # one RULES record
+
+
+class PathArrays(NamedTuple):
+    records: Array  # PATH, with room for more
+    count: Array  # one number: how many are in use
+    count_by_part: Array  # by the number of a part's label
+    all_followed_up_to: float
 
 
 class Batch(NamedTuple):

@@ -8,7 +8,7 @@ from aiokafka.coordinator.assignors.sticky.sticky_assignor import StickyPartitio
 
 from fadecast.streams.kafka.clients import open_consumer
 from fadecast.streams.kafka.options import KafkaOptions
-from fadecast.streams.kafka.runner import LIGHT, SUPPLY, Role
+from fadecast.streams.kafka.runner import ROLES, Role
 
 Assignment = tuple[Role, int]  # a role, and one of its partitions
 
@@ -20,8 +20,7 @@ class Group(ConsumerRebalanceListener):
         self._consumer = consumer
         self._options = options
         self._on_change = on_change
-        self._roles = {options.topic(role.inputs[0]): role for role in (LIGHT, SUPPLY)}
-        consumer.subscribe(list(self._roles), listener=self)
+        consumer.subscribe(sorted({options.topic(role.assigned_by) for role in ROLES}), listener=self)
 
     def on_partitions_revoked(self, revoked: set[TopicPartition]) -> None:
         """Keep serving: most partitions come back, and one that moves is fenced by its new owner."""
@@ -29,7 +28,8 @@ class Group(ConsumerRebalanceListener):
     def on_partitions_assigned(self, assigned: set[TopicPartition]) -> None:
         # aiokafka swallows what a listener raises, so this does nothing that can fail.
         self._consumer.pause(*assigned)
-        self._on_change({(self._roles[where.topic], where.partition) for where in assigned})
+        candidates = {(role, where.partition) for role in ROLES for where in assigned}
+        self._on_change({assignment for assignment in candidates if self._where(assignment) in assigned})
 
     async def poll(self, seconds: float) -> None:
         """Stay in the group, and raise what has gone wrong with it."""
@@ -44,7 +44,8 @@ class Group(ConsumerRebalanceListener):
         await self.report({assignment: await self._consumer.committed(self._where(assignment)) or 0})
 
     def _where(self, assignment: Assignment) -> TopicPartition:
-        return TopicPartition(self._options.topic(assignment[0].inputs[0]), assignment[1])
+        role, partition = assignment
+        return TopicPartition(self._options.topic(role.assigned_by), partition)
 
 
 @contextlib.asynccontextmanager

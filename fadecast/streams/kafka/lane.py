@@ -18,6 +18,7 @@ from fadecast.streams.kafka.recovery import recover
 from fadecast.streams.kafka.runner import Role, Runner
 from fadecast.streams.kafka.topics import Topics
 from fadecast.streams.kafka.transaction import Committer, Work, open_committer
+from fadecast.streams.light.models import LEARNED, SENT
 from fadecast.streams.state.stored import Event, Position, Step
 
 log = logging.getLogger(__name__)
@@ -66,6 +67,7 @@ class Lane:
         self._runner = Runner(role, partition, shared.topics.partitions[role.inputs[0]])
         self._position = Position(offsets=dict.fromkeys(role.inputs, 0))
         self._work = Work()
+        self._config: dict[str, str] = {}  # the last that was followed
         self._outdated_keys: list[bytes] = []
         self._unsaved = 0  # records and steps since the last checkpoint
         self._checkpointed = self._ticked = self._measured = -float("inf")
@@ -108,7 +110,8 @@ class Lane:
                 await self._tick_if_due()
             if self._runner.job and self._runner.job.done():
                 await self._happen("finish")
-            if changed := bool(batches or self._work.steps):
+            changed = bool(batches or self._work.steps)
+            if changed and (self._role.refits or not fetcher.behind):
                 await self._start_job()
             if (due := self._checkpoint_is_due()) or changed:
                 await self._commit(committer, checkpoint=due)
@@ -186,9 +189,9 @@ class Lane:
     async def _prepare(self) -> None:
         """Configure the processor, and finish the work that it needs before any record."""
         await self._follow_config()
-        if self._role.threaded:
+        if self._role.refits:
             await self._tick_if_due()
-        while await self._start_job():
+        while await self._start_job() and self._role.refits:
             await self._happen("finish")
 
     async def _happen(self, event: Event, name: str = "", value: str = "") -> None:
@@ -210,10 +213,15 @@ class Lane:
         return started
 
     async def _follow_config(self) -> None:
-        for name, value in self._shared.config(self._role).items():
-            if self._runner.config.get(name) != value:
+        wanted = self._shared.config(self._role)
+        if wanted is self._config:
+            return
+        self._config = wanted
+        unlearned = {name: "" for name in self._runner.config if name.startswith(LEARNED)}  # unless they are wanted
+        for name, value in (unlearned | wanted).items():
+            if self._runner.config.get(name, "") != value:
                 await self._happen("configure", name, value)
-                if name.startswith("model/"):
+                if name.startswith((SENT, LEARNED)):
                     self._position.model_since = time.time()
 
     async def _tick_if_due(self) -> None:

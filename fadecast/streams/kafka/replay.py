@@ -20,6 +20,7 @@ from fadecast.streams.kafka.recovery import open_history, read_state, retrace
 from fadecast.streams.kafka.runner import LIGHT, SUPPLY, Role, Runner
 from fadecast.streams.kafka.topics import ensure_topics, existing_topics
 from fadecast.streams.kafka.writer import Writer
+from fadecast.streams.light.models import LEARNED, SENT
 from fadecast.streams.state.stored import Position, Step
 
 log = logging.getLogger(__name__)
@@ -106,7 +107,7 @@ class Replay:
                     return
 
     def _swapped(self, name: str, value: str) -> str:
-        return self.model if self.model and name.startswith("model/") else value
+        return self.model if self.model and name.startswith((SENT, LEARNED)) and value else value
 
     async def _pace(self, records: list[ConsumerRecord], first: int, last: int) -> int:
         """Wait until the first record is due, and give the index of the next that is not."""

@@ -30,11 +30,13 @@ class Role:
     """A kind of processor, and the topics that belong to it."""
 
     name: str
-    inputs: tuple[str, ...]  # the first one's partitions are what the workers share out
+    inputs: tuple[str, ...]
     state: str
     journal: str
-    threaded: bool  # its calls may take long, so they leave the event loop
     build: Callable[[int, int], Processor]  # from the partition and the number of partitions
+    assigned_by: str  # the topic whose partitions the group shares out. Who holds one serves this role's partition
+    threaded: bool = False  # its calls may take long, so they leave the event loop
+    refits: bool = False  # its models are not stored, so it learns the date and fits them before it serves
 
 
 def _light(partition: int, partitions: int) -> Processor:
@@ -49,8 +51,25 @@ def _supply(partition: int, partitions: int) -> Processor:
     return SupplyProcessor()
 
 
-LIGHT = Role("light", ("readings", "routed"), "state", "journal", threaded=False, build=_light)
-SUPPLY = Role("supply", ("parts", "supply", "demand", "cases"), "supply-state", "supply-journal", True, _supply)
+def _learner(partition: int, partitions: int) -> Processor:
+    from fadecast.streams.learner import LearnerProcessor
+
+    return LearnerProcessor()
+
+
+LIGHT = Role("light", ("readings", "routed"), "state", "journal", _light, assigned_by="readings")
+SUPPLY = Role(
+    "supply",
+    ("parts", "supply", "demand", "cases"),
+    "supply-state",
+    "supply-journal",
+    _supply,
+    assigned_by="parts",
+    threaded=True,
+    refits=True,
+)
+LEARNER = Role("learner", ("paths",), "learner-state", "learner-journal", _learner, assigned_by="parts", threaded=True)
+ROLES = (LIGHT, SUPPLY, LEARNER)
 
 
 class Runner:

@@ -59,6 +59,10 @@ TOPICS = {
     "journal": Topic(_kept(90), wide=True, replayed=True),
     "supply-state": Topic(_STATE, stored=True),
     "supply-journal": Topic(_kept(90)),
+    "paths": Topic(_kept(90)),
+    "learned": Topic({"cleanup.policy": "compact"}, stored=True),
+    "learner-state": Topic(_STATE, stored=True),
+    "learner-journal": Topic(_kept(90)),
 }
 
 

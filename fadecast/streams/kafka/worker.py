@@ -18,7 +18,7 @@ from fadecast.streams.kafka.group import Assignment, Group, open_group
 from fadecast.streams.kafka.lane import Lane, PoisonRecords, Shared
 from fadecast.streams.kafka.models import CurrentModels
 from fadecast.streams.kafka.options import KafkaOptions
-from fadecast.streams.kafka.runner import LIGHT, SUPPLY, Role
+from fadecast.streams.kafka.runner import ROLES, SUPPLY, Role
 from fadecast.streams.kafka.topics import Topics
 
 log = logging.getLogger(__name__)
@@ -43,14 +43,16 @@ class Worker:
         options: KafkaOptions,
         topics: Topics,
         policies: Mapping[str, str],
+        generic: bool,
         count: Callable[[Mapping[Series, float]], None],
         observe_latency: Callable[[float], None],
     ) -> None:
         self._options = options
         self._topics = topics
         self._policies = policies
-        self._models = CurrentModels()
-        self._shared = Shared(options, topics, self._config, count, observe_latency)
+        self._generic = generic
+        self._configs: dict[Role, dict[str, str]] = {}
+        self._shared = Shared(options, topics, lambda role: self._configs[role], count, observe_latency)
         self._owned: dict[Assignment, OwnedPartition] = {}
         self._assignments: set[Assignment] | None = None
         self._group: Group | None = None
@@ -110,9 +112,13 @@ class Worker:
         except ExceptionGroup as errors:
             raise errors.exceptions[0] from None
 
-    def _config(self, role: Role) -> dict[str, str]:
-        config = {"clock": "wall" if self._options.tick_seconds else "topic", "policy": self._policies[role.name]}
-        return config | self._models.current if role is LIGHT else config
+    def _configure(self, models: CurrentModels) -> None:
+        for role in ROLES:
+            config = {"clock": "wall" if self._options.tick_seconds else "topic"}
+            if role.name in self._policies:
+                config["policy"] = self._policies[role.name]
+            self._configs[role] = config | models.config(role, self._generic)
+        self._has_models.set()
 
     def _serving(self) -> dict[Assignment, Lane]:
         return {
@@ -122,12 +128,13 @@ class Worker:
     async def _follow_models(self) -> None:
         while True:
             try:
-                models = CurrentModels()  # a new one, or reading the topic again would bring old models back
-                async for records in follow_records(self._options, ["models"]):
+                # Models count only once the topics have been read to their end, or old ones would come back.
+                models, caught_up = CurrentModels(self._options), False
+                async for records in follow_records(self._options, ["models", "learned"]):
                     models.take(records)
-                    if not records:
-                        self._models = models
-                        self._has_models.set()
+                    if caught_up == bool(records):  # the end of the backlog, or news after it
+                        caught_up = True
+                        self._configure(models)
             except BrokerError as error:
                 log.warning("%s", error)
                 await asyncio.sleep(2)
@@ -135,9 +142,8 @@ class Worker:
     async def _stay_in_group(self) -> None:
         await self._has_models.wait()
         if not self._topics.durable:
-            return self._take_assignments(
-                {(SUPPLY, 0), *((LIGHT, n) for n in range(self._topics.partitions["readings"]))}
-            )
+            counts = self._topics.partitions
+            return self._take_assignments({(role, n) for role in ROLES for n in range(counts[role.assigned_by])})
         while True:
             try:
                 async with open_group(self._options, self._take_assignments) as self._group:
@@ -152,7 +158,11 @@ class Worker:
                 await asyncio.sleep(2)
 
     async def _report(self) -> None:
-        offsets = {assignment: lane.committed[assignment[0].inputs[0]] for assignment, lane in self._serving().items()}
+        offsets = {
+            (role, partition): lane.committed[role.assigned_by]
+            for (role, partition), lane in self._serving().items()
+            if role.assigned_by in role.inputs
+        }
         if self._group and offsets and offsets != self._reported:
             await self._group.report(offsets)
             self._reported = offsets
@@ -173,10 +183,9 @@ class Worker:
 
     async def _hold(self, assignment: Assignment, owned: OwnedPartition) -> None:
         role, partition = assignment
-        if partition >= self._topics.partitions[role.inputs[0]]:
-            raise BrokerError(
-                f"partitions were added to {self._options.topic(role.inputs[0])}, which parts devices from their state"
-            )
+        if partition >= self._topics.partitions[role.assigned_by]:
+            topic = self._options.topic(role.assigned_by)
+            raise BrokerError(f"partitions were added to {topic}, which parts devices from their state")
         failures = 0
         while not self._stopping.is_set():
             began = time.monotonic()

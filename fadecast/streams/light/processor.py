@@ -13,9 +13,9 @@ from fadecast.domain.devices.engine import CHUNK, Engine
 from fadecast.domain.devices.policy import LightPolicy
 from fadecast.messages.alerts import DEVICE_ALERTS, HEALTHS
 from fadecast.messages.outputs import Outputs, Record, Series
-from fadecast.models.light.model import LightModel
 from fadecast.streams.light.decoding import AS_DECLARED, Decoder
 from fadecast.streams.light.encoding import ForecastEncoder
+from fadecast.streams.light.models import configured
 from fadecast.streams.metrics import PC_P_BOUNDS_HOURS, REMAINING_BOUNDS_HOURS, bound_label
 from fadecast.streams.processor import Processor
 from fadecast.streams.state.devices import DevicePieces
@@ -24,7 +24,7 @@ DIGESTS_PER_PIECE = 8192
 
 
 class LightProcessor(Processor):
-    """Takes `readings` and `routed`. Emits `forecasts`, `alerts`, `demand`, and `routed` for other partitions."""
+    """Takes `readings` and `routed`. Emits `forecasts`, `alerts`, `demand`, `paths`, and `routed`."""
 
     def __init__(self, partition: int = 0, partitions: int = 1) -> None:
         self._partition, self._partitions = partition, partitions
@@ -34,7 +34,7 @@ class LightProcessor(Processor):
             "routed": Decoder(self._engine.table, AS_DECLARED),  # they are already mapped, and on their own partition
         }
         self._encoder = ForecastEncoder(self._engine)
-        self._pieces = DevicePieces(self._engine.table)
+        self._pieces = DevicePieces(self._engine.table, self._engine.paths)
         self._wear = WearLedger(self._engine, partition)
         self._demand_digests: dict[int, int] = {}  # of the last demand published, by the part's label
         self._unsaved_digests: set[int] = set()
@@ -54,8 +54,7 @@ class LightProcessor(Processor):
             engine.set_policy(LightPolicy.model_validate_json(value))
             self._decoders["readings"] = Decoder(engine.table, engine.policy, self._partition, self._partitions)
         else:
-            model = LightModel.from_json(value) if value else None
-            engine.set_models(engine.models.with_sent(name.removeprefix("model/"), model))
+            engine.set_models(configured(engine.models, name, value))
         return Outputs()
 
     def tick(self, now: datetime) -> Outputs:
@@ -68,6 +67,8 @@ class LightProcessor(Processor):
                 self._demand_digests[label] = digest
                 self._unsaved_digests.add(label)
                 outputs.messages["demand"].append((key, value))
+        for path in self._engine.paths.take_unsent(self._engine.table):
+            outputs.messages["paths"].append((path.key.encode(), path.to_json()))
         return outputs
 
     def checkpoint(self, whole: bool = False) -> Iterator[tuple[str, bytes | None]]:
@@ -81,6 +82,8 @@ class LightProcessor(Processor):
         match name.split("/"):
             case "devices", block:
                 self._pieces.load_devices(int(block), value)
+            case "paths", block:
+                self._pieces.load_paths(int(block), value)
             case "labels", block:
                 self._pieces.load_labels(int(block), value)
             case "demand", _:

@@ -1,6 +1,6 @@
-"""The pieces in which a partition's devices are stored.
+"""The pieces in which a partition's devices and their paths are stored.
 
-A piece of devices is one line of JSON, which names them and describes their records, and then the records themselves.
+A piece is one line of JSON, which names any devices and describes the records, and then the records themselves.
 Records are read by field name, so a field, an alert or a filter number that was added since starts blank.
 """
 
@@ -11,23 +11,26 @@ import numpy as np
 from numpy.lib.format import descr_to_dtype, dtype_to_descr
 from pydantic_core import from_json, to_json
 
-from fadecast.domain.devices.records import DEVICE, UNSAVED, UNSUMMED, Array
+from fadecast.domain.devices.paths import PathTable
+from fadecast.domain.devices.records import DEVICE, PATH, UNSAVED, UNSUMMED, Array
 from fadecast.domain.devices.table import ASM_WEIGHTS, BLOCK, WHOLE_DEVICE, DeviceTable
 
-LAYOUT = from_json(to_json(dtype_to_descr(DEVICE)))
+LAYOUTS = {dtype: from_json(to_json(dtype_to_descr(dtype))) for dtype in (DEVICE, PATH)}
 
 
 class DevicePieces:
-    """`labels/<block>` and `devices/<block>`."""
+    """`labels/<block>`, `devices/<block>` and `paths/<block>`."""
 
-    def __init__(self, table: DeviceTable) -> None:
-        self._table = table
+    def __init__(self, table: DeviceTable, paths: PathTable) -> None:
+        self._table, self._paths = table, paths
+        self._loaded_paths = np.zeros(0, PATH)
         self._labels_stored = len(table.labels)
 
     def changed(self, whole: bool) -> Iterator[tuple[str, bytes]]:
         """The pieces that changed since the last call, or else all of them."""
-        table = self._table
+        table, paths = self._table, self._paths.paths
         if whole:
+            paths["changed"] |= UNSAVED
             self._labels_stored = 0
             table.changed[: len(table)] |= UNSAVED
         if self._labels_stored < len(table.labels):
@@ -36,30 +39,37 @@ class DevicePieces:
             self._labels_stored = len(table.labels)
         for block in np.flatnonzero((table.changed & UNSAVED).reshape(-1, BLOCK).any(axis=1)).tolist():
             span = slice(block * BLOCK, min((block + 1) * BLOCK, len(table)))
-            head = to_json({"ids": table.ids[span], "layout": LAYOUT, "weights": table.weights is not None})
+            head = to_json({"ids": table.ids[span], "layout": LAYOUTS[DEVICE], "weights": table.weights is not None})
             weights = b"" if table.weights is None else table.weights[span].astype("<f4").tobytes()
             table.changed[span] &= UNSUMMED
             yield f"devices/{block}", b"".join([head, b"\n", table.records[span].view(WHOLE_DEVICE).tobytes(), weights])
+        for block in np.unique(np.flatnonzero(paths["changed"] & UNSAVED) // BLOCK).tolist():
+            records = paths[block * BLOCK : (block + 1) * BLOCK]
+            records["changed"] &= ~UNSAVED
+            yield (
+                f"paths/{block}",
+                to_json({"count": len(records), "layout": LAYOUTS[PATH]}) + b"\n" + records.tobytes(),
+            )
 
     def load_labels(self, block: int, value: bytes) -> None:
         _put(self._table.labels, block * BLOCK, from_json(value))
 
     def load_devices(self, block: int, value: bytes) -> None:
-        table, end = self._table, value.index(b"\n")
-        head = from_json(value[:end], cache_strings="keys")
+        table, (head, body) = self._table, _split(value)
         span = slice(block * BLOCK, block * BLOCK + len(head["ids"]))
         _put(table.ids, span.start, head["ids"])
         table.reserve(span.stop)
-        if head["layout"] == LAYOUT:
-            stored = np.frombuffer(value, WHOLE_DEVICE, len(head["ids"]), end + 1)
-            table.records.view(WHOLE_DEVICE)[span] = stored
-        else:
-            stored = np.frombuffer(value, descr_to_dtype(_as_tuples(head["layout"])), len(head["ids"]), end + 1)
-            _copy_by_name(stored, table.records[span])
+        used = _load_records(head["layout"], body, table.records[span])
         if head["weights"] and table.weights is not None:
-            table.weights[span] = np.frombuffer(value, "<f4", offset=end + 1 + stored.nbytes).reshape(-1, *ASM_WEIGHTS)
+            table.weights[span] = np.frombuffer(body, "<f4", offset=used).reshape(-1, *ASM_WEIGHTS)
         else:
             table.records["has_own_weights"][span] = 0
+
+    def load_paths(self, block: int, value: bytes) -> None:
+        head, body = _split(value)
+        span = slice(block * BLOCK, block * BLOCK + head["count"])
+        self._loaded_paths.resize(max(span.stop, len(self._loaded_paths)), refcheck=False)
+        _load_records(head["layout"], body, self._loaded_paths[span])
 
     def loaded(self) -> None:
         table = self._table
@@ -67,15 +77,33 @@ class DevicePieces:
         table.label_numbers.update(zip(table.labels, range(len(table.labels)), strict=True))
         if len(table.slots) < len(table) or len(table.label_numbers) < len(table.labels):
             raise ValueError("a block of devices or labels is missing")
+        if table.devices["path"].max(initial=0) > len(self._loaded_paths) or not self._loaded_paths["life"].all():
+            raise ValueError("a block of paths is missing")
+        self._paths.restored(self._loaded_paths)
         table.changed[: len(table)] = UNSUMMED
         self._labels_stored = len(table.labels)
+
+
+def _split(piece: bytes) -> tuple[dict[str, Any], memoryview]:
+    end = piece.index(b"\n")
+    return from_json(piece[:end], cache_strings="keys"), memoryview(piece)[end + 1 :]
+
+
+def _load_records(layout: Any, body: memoryview, target: Array) -> int:
+    """Fill `target`, and return how many bytes that took."""
+    if layout == LAYOUTS[target.dtype]:
+        stored = target.view(np.uint8)[:] = np.frombuffer(body, np.uint8, target.nbytes)
+    else:
+        stored = np.frombuffer(body, descr_to_dtype(_as_tuples(layout)), len(target))
+        _copy_by_name(stored, target)
+    return stored.nbytes
 
 
 def _copy_by_name(stored: Array, target: Array) -> None:
     """Arrays may have grown at their ends. What has no place any more is an error: only a migration may drop it."""
     for name in stored.dtype.names:
         if name not in target.dtype.names:
-            raise ValueError(f"devices have the field {name!r}, which this release does not know")
+            raise ValueError(f"the records have the field {name!r}, which this release does not know")
         if stored[name].dtype.names:
             _copy_by_name(stored[name], target[name])
         else:
