@@ -91,8 +91,10 @@ class Deployment:
             f"FADECAST_{name.upper()}": str(value) for name, value in chosen.items() if value is not None
         }
 
-    def command(self, *arguments: object, check: bool = True, **settings: object) -> subprocess.CompletedProcess[str]:
-        command = [*FADECAST, *map(str, arguments)]
+    def command(
+        self, *arguments: object, check: bool = True, program: list[str] = FADECAST, **settings: object
+    ) -> subprocess.CompletedProcess[str]:
+        command = [*program, *map(str, arguments)]
         done = subprocess.run(command, env=self.environment(**settings), capture_output=True, text=True, timeout=600)
         if check and done.returncode:
             raise RuntimeError(f"{arguments} failed:\n{done.stderr}")

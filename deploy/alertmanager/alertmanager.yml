@@ -7,6 +7,8 @@ route:
       receiver: maintenance
       group_by: [alertname, site]
       repeat_interval: 24h
+    - matchers: ['kind = "model_outgrown"']
+      receiver: operations
     - matchers: ['part_number != ""']
       receiver: purchasing
       repeat_interval: 96h

@@ -21,10 +21,12 @@ def by_id(messages):
     return sorted(messages, key=lambda message: (message["id"], message.get("state") != "raised"))
 
 
-def undisturbed(readings, kind="forecasts"):
+def undisturbed(readings, kind="forecasts", models=None):
     """What one processor publishes with no Kafka at all."""
     processor = LightProcessor()
     processor.configure("policy", LightPolicy().model_dump_json().encode())
+    for part_number, model in (models or {}).items():
+        processor.configure(f"model/{part_number}", model)
     records = [
         Message(None, value if isinstance(value, bytes) else json.dumps(value).encode()) for _, value in readings
     ]

@@ -54,10 +54,10 @@ def test_a_changed_partition_count_stops_the_worker_with_one_line(deployment):
 
 def test_state_of_a_newer_format_is_refused_and_left_alone(deployment):
     ensure(deployment, partitions=2)
-    deployment.send("state", [("v2/position", b"{}")], partition=0)
+    deployment.send("state", [("v99/position", b"{}")], partition=0)
     done = deployment.command("run", check=False, http_port=0)
     assert done.returncode == 1
-    assert "written by a newer fadecast" in done.stderr.splitlines()[-1]
+    assert "a newer fadecast wrote it, in format v99" in done.stderr.splitlines()[-1]
     assert stored.key_of(stored.CHECKPOINT) not in {
         record.key() for record in deployment.records("state") if record.partition() == 0
     }

@@ -10,7 +10,7 @@ from pathlib import Path
 from tools.broker import Broker
 from tools.faults.campaign import Run
 from tools.faults.script import today, write_script
-from tools.faults.verdict import census, judge, observe
+from tools.faults.verdict import census, judge, observe, with_learning
 
 
 def main() -> None:
@@ -18,18 +18,21 @@ def main() -> None:
     parser.add_argument("--faults", type=int, default=100)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--broken", action="store_true", help="break the commit order, so that the campaign must fail")
+    parser.add_argument("--generic", action="store_true", help="learn nothing, so that both runs must agree in full")
     arguments = parser.parse_args()
 
-    end = today()
+    end, learning = today(), not arguments.generic
     script = write_script(arguments.faults, arguments.seed, end)
     folder = Path(tempfile.mkdtemp(prefix="fadecast-faults-"))
     with Broker(folder / "kafka") as broker:
-        with Run(broker, folder, arguments.seed) as calm:
+        with Run(broker, folder, arguments.seed, learning=learning) as calm:
             calm.play(script, end, disturbed=False)
             expected = observe(calm)
-        with Run(broker, folder, arguments.seed, arguments.broken) as rough:
+        with Run(broker, folder, arguments.seed, learning=learning, broken=arguments.broken) as rough:
             rough.play(script, end, disturbed=True)
             seen = observe(rough)
+            if learning:
+                expected = with_learning(expected, observe(rough.replayed()), seen)
     verdict = judge(expected, seen)
     for fault, names in verdict.items():
         for name in names[:3]:

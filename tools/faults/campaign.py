@@ -11,21 +11,23 @@ from pathlib import Path
 
 from confluent_kafka.admin import AdminClient, AlterConfigOpType, ConfigEntry, ConfigResource
 
-from fadecast.streams.kafka.runner import LIGHT, SUPPLY
+from fadecast.streams.kafka.runner import LIGHT, ROLES
 from tools.broker import Broker
 from tools.deployment import FADECAST, Deployment, WorkerProcess, is_position, wait_for
 from tools.faults.script import PARTITIONS, Send, ticks
 
 SESSION_SECONDS = 3
 SLICE_SECONDS = 3
+LANES = PARTITIONS + 2  # with the supply processor and the learner
 EAGER_COMPACTION = {"segment.ms": "2000", "min.cleanable.dirty.ratio": "0.01", "delete.retention.ms": "5000"}
 # Each round of faults holds all of these, shuffled.
 ROUND = ("kill", "kill", "kill", "kill", "freeze", "freeze", "add", "remove", "compact", "restart_broker")
 
 
 class Run(Deployment):
-    def __init__(self, broker: Broker, folder: Path, seed: int, broken: bool = False) -> None:
+    def __init__(self, broker: Broker, folder: Path, seed: int, *, learning: bool, broken: bool = False) -> None:
         settings = {
+            "model": None if learning else "generic",
             "partitions": PARTITIONS,
             "tick_seconds": 0,
             "checkpoint_seconds": 4,
@@ -34,6 +36,7 @@ class Run(Deployment):
         super().__init__(broker.address, folder, **settings)
         self.faults: Counter[str] = Counter()
         self._broker = broker
+        self._learning = learning
         self._chance = random.Random(seed)
         self._program = [sys.executable, "-m", "tools.faults.broken"] if broken else FADECAST
         self._alive: list[WorkerProcess] = []
@@ -52,9 +55,17 @@ class Run(Deployment):
                 feeding.result()
                 if disturbed and self._chance.random() < 0.7:  # otherwise the next fault may strike a restore
                     self._wait_until_served()
+                if self._learning and number == len(script) // 2:  # so that later faults strike learned models
+                    self.read("learned", at_least=1)
         for closing in ([], ticks(end)):  # the last tick must follow all routed readings, in both runs
             self._feed(closing, 0)
             wait_for(self.quiet, f"the workers to finish; see the logs in {self.folder}", 300, every=1)
+
+    def replayed(self) -> Deployment:
+        """This run's input and journal, run again in one undisturbed pass under another prefix."""
+        again = Deployment(self.broker, self.folder)
+        self.command("replay", "--into", again.prefix)
+        return again
 
     def add(self) -> WorkerProcess:
         if len(self._alive) == 3:
@@ -86,7 +97,7 @@ class Run(Deployment):
         """Have the state topics compacted from now on, see it happen, and make a worker restore from them."""
         entries = [ConfigEntry(*item, incremental_operation=AlterConfigOpType.SET) for item in EAGER_COMPACTION.items()]
         admin = AdminClient({"bootstrap.servers": self.broker, "log_level": 0})
-        for role in (LIGHT, SUPPLY):
+        for role in ROLES:
             resource = ConfigResource("topic", self.prefix + role.state, incremental_configs=entries)
             admin.incremental_alter_configs([resource])[resource].result()
 
@@ -114,7 +125,7 @@ class Run(Deployment):
 
     def _wait_until_served(self, workers: list[WorkerProcess] | None = None) -> None:
         def served() -> bool:
-            return sum(worker.metric("fadecast_partitions_owned") for worker in workers or self._alive) > PARTITIONS
+            return sum(worker.metric("fadecast_partitions_owned") for worker in workers or self._alive) >= LANES
 
         wait_for(served, f"every partition to be served; see the logs in {self.folder}", 300, every=0.3)
 

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 
 from tools.deployment import Deployment
 
+LEARNED = b'"model_version":"learned-'
 Seen = dict[str, list[bytes]]  # each message's name, and every value published under it
 
 
@@ -26,6 +27,21 @@ def observe(deployment: Deployment) -> Seen:
     return dict(seen)
 
 
+def with_learning(calm: Seen, replayed: Seen, seen: Seen) -> Seen:
+    """What a run that learns should have published. When a model is adopted depends on the clock, and so on the faults.
+
+    The calm run judges all that no learned model touches. A replay, which adopts each model where the disturbed run's
+    journal says, judges the rest.
+    """
+    independent = ("rejected", "final ltb")
+    expected = {name: values for name, values in replayed.items() if not name.startswith(independent)}
+    for name, values in calm.items():
+        unlearned = name.startswith("forecast") and not any(LEARNED in value for value in values + seen.get(name, []))
+        if unlearned or name.startswith(independent):
+            expected[name] = values
+    return expected
+
+
 def judge(expected: Seen, seen: Seen) -> dict[str, list[str]]:
     """The names of the messages lost, duplicated and different. Part alerts are checked for repeats alone."""
     compared = sorted(name for name in expected.keys() | seen.keys() if not name.startswith("part alert"))
@@ -37,6 +53,7 @@ def judge(expected: Seen, seen: Seen) -> dict[str, list[str]]:
 
 
 def census(seen: Seen) -> dict[str, int]:
-    return dict(
+    learned = sum(LEARNED in values[0] for values in seen.values())
+    return {"forecast by a learned model": learned} | dict(
         Counter(" ".join(name.split()[: 1 if name.startswith(("forecast", "rejected")) else 2]) for name in seen)
     )

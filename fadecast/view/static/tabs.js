@@ -138,7 +138,11 @@ const TABS = {
       {
         title: "Device or part",
         field: "device_id",
-        show: (device, row) => (device ? link("forecasts", device) : link(row.kind === "shortfall" ? "plans" : "ltb", row.part_number)),
+        show: (device, row) => {
+          if (device) return link("forecasts", device);
+          if (row.kind === "shortfall") return link("plans", row.part_number);
+          return row.kind.startsWith("ltb_") ? link("ltb", row.part_number) : row.part_number;
+        },
       },
       textColumn("Site", "site"),
       { title: "Raised", field: "time", show: instant },

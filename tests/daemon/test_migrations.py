@@ -1,0 +1,106 @@
+"""What later releases will do to today's state, tried with made-up changes."""
+
+import json
+
+import numpy as np
+import pytest
+from numpy.lib.format import dtype_to_descr
+
+from fadecast.domain.devices.records import DEVICE, READING
+from fadecast.streams.state import migrations, stored
+from fadecast.streams.state.migrations import Migration, current_format
+from tests.light_stream.streams import Stream, wearing
+
+
+def rewritten(piece, dtype):
+    """A piece of devices, as a release with this smaller record would have stored it."""
+    line, _, body = piece.partition(b"\n")
+    devices, earlier = np.frombuffer(body, DEVICE), np.zeros(1, dtype)
+
+    def copy(source, target):
+        for name in set(target.dtype.names) & set(source.dtype.names):
+            if target[name].dtype.names:
+                copy(source[name], target[name])
+            else:
+                target[name] = source[name][tuple(map(slice, target[name].shape))]
+
+    copy(devices, earlier)
+    return json.dumps(json.loads(line) | {"layout": dtype_to_descr(dtype)}).encode() + b"\n" + earlier.tobytes()
+
+
+def without(dtype, dropped=(), shortened=(), added=()):
+    fields = []
+    for name in dtype.names:
+        kind, shape = dtype[name].base, dtype[name].shape
+        if name not in dropped:
+            kind = without(READING, dropped, shortened) if kind == READING else kind
+            fields.append((name, kind, (shape[0] - 1,) if name in shortened else shape))
+    return np.dtype([*fields, *added])
+
+
+@pytest.mark.parametrize(
+    "earlier",
+    [
+        without(DEVICE, shortened=["episodes", "toward_clearing"]),
+        without(DEVICE, dropped=["current_ma", "scatter"], shortened=["labels"]),
+        without(DEVICE, shortened=["filter_before_ring"]),
+    ],
+    ids=["an alert kind", "reading fields", "a filter number"],
+)
+def test_what_a_release_adds_at_the_end_of_a_device_needs_no_code(earlier):
+    stream = Stream(wearing(10, rate=0.05))
+    stream.pieces["devices/0"] = rewritten(stream.state()["devices/0"], earlier)
+    stream.restart()
+    stream.send(wearing(1, first=10, rate=0.05))
+    assert stream.outputs.messages == Stream(wearing(11, rate=0.05)).outputs.messages
+
+
+def test_a_stored_field_that_has_no_place_is_never_dropped_in_silence():
+    stream = Stream(wearing(10))
+    stream.pieces["devices/0"] = rewritten(stream.state()["devices/0"], without(DEVICE, added=[("colour", "u1")]))
+    with pytest.raises(ValueError, match="'colour'"):
+        stream.restart()
+
+
+class RenamesASetting(Migration):
+    def settings(self, role, policy):
+        return {"end_of_life" if name == "threshold" else name: value for name, value in policy.items()}
+
+    def record(self, role, name, value):
+        yield name.replace("piece/demand", "piece/wear"), value
+
+
+@pytest.fixture
+def later_release(monkeypatch):
+    monkeypatch.setattr(migrations, "MIGRATIONS", [*migrations.MIGRATIONS, RenamesASetting()])
+
+
+def test_format_1_goes_through_the_whole_chain(later_release):
+    reader = stored.StateReader("light")
+    reader.add(b"v1/position", b'{"steps": 3}')
+    reader.add(b"v1/checkpoint", json.dumps({"steps": 2, "config": {"policy": '{"threshold": 0.8}'}}).encode())
+    reader.add(b"v1/piece/demand/0", b"[]")
+    state = reader.state()
+    assert (state.position.steps, state.checkpoint.steps) == (3, 2)
+    assert json.loads(state.config["policy"]) == {"end_of_life": 0.8}
+    assert list(state.pieces) == [("wear/0", b"[]")]
+    assert sorted(state.outdated_keys) == [b"v1/checkpoint", b"v1/piece/demand/0", b"v1/position"]
+
+
+def test_a_journal_step_is_migrated_from_the_format_that_wrote_it(later_release):
+    step = {"number": 1, "offsets": {}, "event": "configure", "name": "policy", "value": '{"threshold": 0.8}'}
+    for written, setting in [({}, "end_of_life"), ({"format": current_format()}, "threshold")]:
+        assert json.loads(stored.read_step("light", json.dumps(step | written).encode()).value) == {setting: 0.8}
+    with pytest.raises(ValueError, match="a newer fadecast"):
+        stored.read_step("light", json.dumps(step | {"format": current_format() + 1}).encode())
+
+
+def test_records_of_an_older_format_count_for_nothing_once_a_newer_one_is_there():
+    reader = stored.StateReader("light")
+    for name in (stored.POSITION, stored.CHECKPOINT):
+        reader.add(stored.key_of(name, 1), b'{"steps": 1, "config": {}}')
+        reader.add(stored.key_of(name), b'{"steps": 2}')
+    reader.add(b"v1/piece/demand/0", b"[]")
+    reader.add(stored.CLAIM_KEY, b"")
+    state = reader.state()
+    assert (state.position.steps, list(state.pieces), state.outdated_keys) == (2, [], [])
