@@ -47,5 +47,5 @@ class Forecast(TypedDict):
     threshold_date_p50: NotRequired[date]
     threshold_date_p90: NotRequired[date]
     flags: NotRequired[list[Flag]]
-    model_version: Annotated[str, Field(description="It starts with `generic-` or `learned-`, unless you sent the model")]
+    model_version: Annotated[str, Field(description="It starts with `generic-` or `learned-`, unless it is yours")]
     forecast: Annotated[list[Point], Field(description="The next six periods")]
