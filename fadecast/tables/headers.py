@@ -28,7 +28,7 @@ class Matcher:
     def __init__(self, kind: Kind, named: Mapping[str, str], paths: Mapping[str, str]) -> None:
         self.kind = kind
         self.fields = {field.name: field for field in kind.fields}
-        known = {fold(field.name): field.name for each in KINDS.values() for field in each.fields}
+        known = {fold(field.name): field.name for each in (*KINDS.values(), kind) for field in each.fields}
         self.named = {known[fold(name)]: header for name, header in named.items() if fold(name) in known}
         self.named = {name: header for name, header in self.named.items() if name in self.fields}
         self.paths = {name: path for name, path in paths.items() if name in self.fields and name not in self.named}

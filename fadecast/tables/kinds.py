@@ -1,7 +1,7 @@
 """The fields of each kind of table, and the names and units under which files have them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from fadecast.messages.readings import LABELS, LIMITS, NUMBERS
@@ -135,6 +135,12 @@ READINGS = Kind(
     vital=("relative_output", "radiant_power_mw"),
     keeps_other_columns=False,
 )
+UNITS_TESTED = Field(
+    "units_tested", "number", "numberofunits numberofunitstested noofunits samplesize numberofsamples units n", PIECES
+)
+FAILED_UNITS = Field("failed_units", "number", "numberoffailures nooffailures unitsfailed failures failed", PIECES)
+TESTS = replace(READINGS, fields=(*READINGS.fields, UNITS_TESTED, FAILED_UNITS))
+"""Readings from a lab, in which a device may stand for the mean of a test's units."""
 POINTS = Kind("points", (DEVICE_ID, HOURS, TEMPERATURE, CURRENT), ("device_id", "hours"), keeps_other_columns=False)
 PARTS = Kind(
     "parts",

@@ -16,6 +16,7 @@ from fadecast.tables.headers import ALL, Matcher
 from fadecast.tables.kinds import KINDS, Kind
 from fadecast.tables.options import ReadOptions, Source
 from fadecast.tables.ordering import in_order
+from fadecast.tables.paired import paired_block
 from fadecast.tables.records import add_nested
 from fadecast.tables.sources import read_grids
 from fadecast.tables.wide import OUTPUTS, check_devices, lengthen
@@ -33,6 +34,11 @@ class Table:
     found: frozenset[str]
     """The fields that the file has a column for."""
     problems: list[Problem]
+
+    @property
+    def columns(self) -> list[str]:
+        """Which makes a table a `Source` in its turn."""
+        return self.frame.columns
 
     def messages(self) -> Iterator[tuple[bytes, bytes]]:
         """Each row as a topic's key and JSON value. A device's readings come oldest first.
@@ -57,16 +63,20 @@ class Table:
             yield from rows.select(key=key.cast(pl.Binary), value=value.cast(pl.Binary)).iter_rows()
 
 
-def read_table(source: Source, kind: str, options: ReadOptions | None = None) -> Table:
+def read_table(source: Source, kind: str | Kind, options: ReadOptions | None = None) -> Table:
     """Read readings, points, parts, cases, supply or a bom, from a file or a polars or pandas data frame.
 
     Rows and cells that cannot be used are logged as warnings, and listed in the result. InputError is raised where
-    the table as a whole cannot be read, or reads in two ways.
+    the table as a whole cannot be read, or reads in two ways. A table that has been read is returned as it is.
     """
-    if kind not in KINDS:
+    if isinstance(source, Table):
+        return source
+    if isinstance(kind, str) and kind not in KINDS:
         raise InputError(f"{kind!r} is not a kind of table. The kinds are {', '.join(KINDS)}")
+    definition = KINDS[kind] if isinstance(kind, str) else kind
+    kind = definition.name
     options = (options or ReadOptions()).for_kind(kind)
-    matcher = Matcher(KINDS[kind], options.columns, options.paths)
+    matcher = Matcher(definition, options.columns, options.paths)
     grids = read_grids(source, matcher, options)
     for grid in grids:
         add_nested(grid, matcher.paths.values())
@@ -104,7 +114,10 @@ def _sheets(grids: list[Grid], matcher: Matcher, options: ReadOptions) -> list[l
 
 def _tables(grid: Grid, matcher: Matcher, options: ReadOptions) -> list[Block]:
     kind = matcher.kind
-    blocks = find_blocks(grid, matcher, with_sheet=options.sheet == ALL and grid.sheet is not None)
+    with_sheet = options.sheet == ALL and grid.sheet is not None
+    if kind.name == "readings" and (pairs := paired_block(grid, matcher, with_sheet)):
+        return [pairs]
+    blocks = find_blocks(grid, matcher, with_sheet)
     for block in blocks:
         if kind.name == "readings":
             lengthen(block, matcher)

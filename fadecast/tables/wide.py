@@ -105,11 +105,17 @@ def _unpivot(block: Block, matcher: Matcher, columns: dict[int, str], label: str
     labels = {name: split_unit(name)[0] if suffix else name for name in columns.values()}
     _append(block, label, pl.col(HEADER).replace(labels))
 
+    output = add_output(block, matcher, suffix)
+    each = "device" if label == "device_id" else "reading time"
+    block.grid.note(None, None, f"read as {output}, with a column for each {each}: {listed(list(columns.values()))}")
+
+
+def add_output(block: Block, matcher: Matcher, suffix: str) -> str:
+    """Make the stacked column `value` the block's output, in the unit that its headers end with. Returns the field."""
     output, suffix = _meaning(block, matcher, suffix)
     _append(block, output, pl.col("value"))
     block.matches[output] = block.matches[output]._replace(unit=matcher.fields[output].units.get(suffix))
-    each = "device" if label == "device_id" else "reading time"
-    block.grid.note(None, None, f"read as {output}, with a column for each {each}: {listed(list(columns.values()))}")
+    return output
 
 
 def _meaning(block: Block, matcher: Matcher, suffix: str) -> tuple[str, str]:
@@ -130,7 +136,7 @@ def _meaning(block: Block, matcher: Matcher, suffix: str) -> tuple[str, str]:
     from_zero = any(
         _number(re.sub(r"[ a-zA-Z]", "", cell or "")) == 0 for cell in as_text(firsts[block.cells("hours").name])
     )
-    if firsts["value"].str.contains("%").any() or all(s == 1 if from_zero else 0.5 < s < 1.2 for s in starts):
+    if firsts["value"].str.contains("%").any() or all(round(s, 4) == 1 if from_zero else 0.5 < s < 1.2 for s in starts):
         return relative, ""
     return power, ""
 

@@ -14,12 +14,23 @@ FEWEST_UNITS = 10
 
 @dataclass(frozen=True)
 class Projection:
-    """Mean output is `initial` × exp(−`decay_per_hour` × hours). Both are NaN where the test allows no fit."""
+    """One test's life to a threshold.
+
+    Mean output is `initial` × exp(−`decay_per_hour` × hours). Both are NaN where the test allows no fit.
+    """
 
     units: int
     test_hours: float
     decay_per_hour: float
     initial: float
+    calculated_hours: float
+    """When the curve reaches the threshold, which is never if output does not fall."""
+    measured_hours: float = math.nan
+    """When the mean output reached it, if that was during the test."""
+
+    @property
+    def life_hours(self) -> float:
+        return self.calculated_hours if math.isnan(self.measured_hours) else self.measured_hours
 
     @property
     def limit_hours(self) -> float:
@@ -31,39 +42,62 @@ class Projection:
             return f"the test is shorter than {SHORTEST_TEST_HOURS:,} h"
         if self.units < FEWEST_UNITS:
             return f"fewer than {FEWEST_UNITS} units"
-        return "fewer than 2 readings in the stretch that is fitted" if math.isnan(self.decay_per_hour) else None
+        return "fewer than 2 readings in the stretch that is fitted" if math.isnan(self.life_hours) else None
 
-    def life_hours(self, threshold: float) -> float:
-        """The calculated life, which is infinite if output does not fall."""
-        if self.decay_per_hour <= 0:
-            return math.inf
-        return max(math.log(self.initial / threshold) / self.decay_per_hour, 0.0)
-
-    def reported(self, threshold: float) -> str | None:
+    @property
+    def reported(self) -> str | None:
         """The life that may be claimed."""
         if self.withheld:
             return None
-        life = self.life_hours(threshold)
-        return f"> {self.limit_hours:,.0f} h" if life > self.limit_hours else f"{life:,.0f} h"
+        return f"> {self.limit_hours:,.0f} h" if self.life_hours > self.limit_hours else f"{self.life_hours:,.0f} h"
 
 
-def project(hours: Floats, output: Floats, units: int) -> Projection:
-    """Fit the end of a population's mean path: the last 5,000 h, or the last half of a test over 10,000 h."""
+def project(hours: Floats, output: Floats, units: int, threshold: float) -> Projection:
+    """The life of a population, from its mean path."""
     duration = float(hours[-1])
-    first = duration / 2 if duration > 10_000 else max(duration - 5_000, 1_000)
-    if duration > 10_000:
-        first = hours[hours <= first].max(initial=0) or first  # with no reading at the half, the one before it
+    first = _first_fitted(hours)
+    decay, initial = _fit(hours, output, first)
+    calculated = _curve_life(decay, initial, threshold)
+    if (output > threshold).all():  # then the life is no shorter than the test, whatever the curve says
+        return Projection(units, duration, decay, initial, max(calculated, duration))
+    measured = _crossing(hours, output, threshold)
+    if not first <= calculated < math.inf:  # the curve says nothing of the hours before its stretch
+        calculated = measured
+    return Projection(units, duration, decay, initial, calculated, measured)
+
+
+def _first_fitted(hours: Floats) -> float:
+    """The fit takes the last 5,000 h, or the last half of a test over 10,000 h."""
+    duration = float(hours[-1])
+    if duration <= 10_000:
+        return max(duration - 5_000, 1_000)
+    return hours[hours <= duration / 2].max(initial=0) or duration / 2  # with no reading at the half, the one before
+
+
+def _fit(hours: Floats, output: Floats, first: float) -> tuple[float, float]:
     used = (hours >= first) & (output > 0)
-    if duration < SHORTEST_TEST_HOURS or used.sum() < 2:
-        return Projection(units, duration, math.nan, math.nan)
+    if hours[-1] < SHORTEST_TEST_HOURS or used.sum() < 2:
+        return math.nan, math.nan
     slope, intercept = np.polyfit(hours[used], np.log(output[used]), 1)
-    return Projection(units, duration, -float(slope), math.exp(intercept))
+    return -float(slope), math.exp(intercept)
 
 
-def project_units(history: History) -> Projection:
-    """Average the units of one test, each relative to its reading at 0 h, and project them.
+def _curve_life(decay_per_hour: float, initial: float, threshold: float) -> float:
+    return math.inf if decay_per_hour <= 0 else math.log(initial / threshold) / decay_per_hour
 
-    The test lasts as long as its median unit. Units that were followed for less are left out.
+
+def _crossing(hours: Floats, output: Floats, threshold: float) -> float:
+    """The first, on a straight line between its two readings. Output is 1 at 0 h."""
+    after = int(np.argmax(output <= threshold))
+    hours_before, output_before = (hours[after - 1], output[after - 1]) if after else (0.0, 1.0)
+    return float(np.interp(threshold, [output[after], output_before], [hours[after], hours_before]))
+
+
+def project_units(history: History, threshold: float, units_each: int = 1) -> Projection:
+    """Average the paths of one test, each relative to its reading at 0 h, and project them.
+
+    The test lasts as long as its median path. Those that were followed for less are left out.
+    `units_each` is for a path that is a mean already.
     """
     paths = np.split(history.rows, history.starts[1:-1])
     hours = sorted((path[:, 0] for path in paths), key=lambda hours: hours[-1])[(len(paths) - 1) // 2]
@@ -72,18 +106,29 @@ def project_units(history: History) -> Projection:
         if path[-1, 0] >= hours[-1]:
             first = path[0, AT_OUTPUT] if path[0, 0] == 0 and path[0, AT_OUTPUT] > 0 else 1.0
             outputs.append(np.interp(hours, path[:, 0], path[:, AT_OUTPUT]) / first)
-    return project(hours, np.mean(outputs, axis=0), len(outputs))
+    return project(hours, np.mean(outputs, axis=0), len(outputs) * units_each, threshold)
 
 
-def interpolate(cool: Projection, cool_c: float, hot: Projection, hot_c: float, temperature_c: float) -> Projection:
-    """The projection between two tested temperatures, by Arrhenius. If either did not decay, the faster one stands."""
+def interpolate(
+    cool: Projection, cool_c: float, hot: Projection, hot_c: float, temperature_c: float, threshold: float
+) -> Projection:
+    """The projection between two tested temperatures, by Arrhenius. If either did not decay, the shorter life stands.
+
+    Where a crossing was measured, the curve does not give the life, so the lives themselves are interpolated.
+    """
     units, duration = min(cool.units, hot.units), min(cool.test_hours, hot.test_hours)
-    if min(cool.decay_per_hour, hot.decay_per_hour) <= 0:
-        faster = max(cool, hot, key=lambda projection: projection.decay_per_hour)
-        return Projection(units, duration, faster.decay_per_hour, faster.initial)
     low, middle, high = (1 / (celsius + 273.15) for celsius in (cool_c, temperature_c, hot_c))
-    decay = cool.decay_per_hour * (hot.decay_per_hour / cool.decay_per_hour) ** ((low - middle) / (low - high))
-    return Projection(units, duration, decay, math.sqrt(cool.initial * hot.initial))
+    share = (low - middle) / (low - high)
+    shorter = min(cool, hot, key=lambda projection: projection.life_hours)
+    if not (cool.decay_per_hour > 0 and hot.decay_per_hour > 0):
+        return Projection(units, duration, shorter.decay_per_hour, shorter.initial, shorter.life_hours)
+    decay = cool.decay_per_hour * (hot.decay_per_hour / cool.decay_per_hour) ** share
+    initial = math.sqrt(cool.initial * hot.initial)
+    if cool.measured_hours > 0 or hot.measured_hours > 0:
+        life = cool.life_hours * (hot.life_hours / cool.life_hours) ** share
+    else:
+        life = max(_curve_life(decay, initial, threshold), duration)
+    return Projection(units, duration, decay, initial, life)
 
 
 def device_fits(history: History) -> tuple[Floats, Floats]:
