@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from fadecast.api.light import forecast_light as forecast_light
     from fadecast.api.light_evaluate import evaluate_light as evaluate_light
+    from fadecast.api.light_qualify import qualify_light as qualify_light
     from fadecast.api.light_tm21 import project_tm21 as project_tm21
     from fadecast.api.light_train import train_light as train_light
     from fadecast.api.ltb import evaluate_ltb as evaluate_ltb
@@ -29,6 +30,7 @@ else:
     _MODULES = {
         "forecast_light": "api.light",
         "evaluate_light": "api.light_evaluate",
+        "qualify_light": "api.light_qualify",
         "project_tm21": "api.light_tm21",
         "load_model": "api.model_files",
         "train_light": "api.light_train",

@@ -1,16 +1,26 @@
-"""`fadecast light tm21`: the commands for lab tests."""
+"""`fadecast light tm21` and `qualify`: the commands for lab tests."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from fadecast.cli.common import Config, Format, ReadOptions, print_table, progress, reads_files
+from fadecast.cli.common import Config, Format, ReadOptions, Report, print_table, progress, reads_files
+from fadecast.cli.output import printable
 
 app = typer.Typer()
 
 TestsFile = Annotated[Path, typer.Argument(help="Readings of lab tests, with temperature_c and current_ma")]
 Threshold = Annotated[float | None, typer.Option(help="The output that ends a life  [default: 0.7]")]
+
+_STRESSES = {"temperature_c": "°C", "current_ma": "mA"}
+_FIGURES = {
+    "b10_hours": ("B10", "{:,.0f} h"),
+    "b50_hours": ("B50", "{:,.0f} h"),
+    "activation_energy_ev": ("activation energy", "{:.2f} eV"),
+    "current_exponent": ("current exponent", "{:.2f}"),
+}
+_ENDS = ("", "_low", "_high")
 
 
 @app.command()
@@ -33,3 +43,55 @@ def tm21(
     with progress("Projecting"):
         report = project_tm21(history, temperature_c=temperature, policy=policy, options=options)
     print_table(report, format, columns=[column.name for column in report if column.count()])
+
+
+@app.command()
+@reads_files
+def qualify(
+    tests: TestsFile,
+    options: ReadOptions,
+    temperature: Annotated[
+        float | None, typer.Option(metavar="C", help="In use, measured at the same point as in the tests")
+    ] = None,
+    current: Annotated[float | None, typer.Option(metavar="MA", help="The drive current in use")] = None,
+    threshold: Threshold = None,
+    confidence: Annotated[float, typer.Option(help="The chance that a figure lies between its bounds")] = 0.9,
+    part_number: Annotated[str | None, typer.Option(metavar="PART", help="Only the tests of this part number")] = None,
+    format: Format = "table",
+    config: Config = None,
+    report: Report = None,
+) -> None:
+    """B10 and B50 at the conditions of use, from tests at several temperatures and currents."""
+    from fadecast.api.light_qualify import as_frame, study
+    from fadecast.settings import load_settings
+
+    policy = load_settings(config).light
+    with progress("Fitting") as advance:
+        studies = study(tests, temperature, current, threshold, confidence, part_number, policy, options, advance)
+    if report:
+        from fadecast.view.lab_report import write_lab_report
+
+        write_lab_report(report, studies)
+    if format != "table":
+        print_table(as_frame(studies), format)
+        return
+    for result in as_frame(studies).iter_rows(named=True):
+        _print_qualification(result)
+
+
+def _print_qualification(result: dict[str, Any]) -> None:
+    import polars as pl
+
+    title = f"{result['part_number']}: " if result["part_number"] else ""
+    if result["withheld"]:
+        typer.echo(printable(f"{title}{result['withheld']}") + "\n")
+        return
+    conditions = [f"{result[name]:g} {unit}" for name, unit in _STRESSES.items() if result[name] is not None]
+    title += f"L{100 * result['threshold']:g} at {' and '.join(conditions) or 'the conditions of the tests'}"
+    typer.echo(printable(f"{title}, with {result['confidence']:.0%} bounds"))
+    rows = [
+        [label, *(None if result[name + end] is None else shape.format(result[name + end]) for end in _ENDS)]
+        for name, (label, shape) in _FIGURES.items()
+    ]
+    print_table(pl.DataFrame(rows, dict.fromkeys(["figure", "estimate", "low", "high"], pl.String), orient="row"))
+    typer.echo("\n".join([f"Tests: {result['tests']}. Units: {result['units']:,}.", *result["notes"], ""]))

@@ -10,5 +10,5 @@ STYLE = STATIC / "page.css"
 PLOTLY = Path(str(files("plotly") / "package_data" / "plotly.min.js"))
 
 
-def page(head: str, scripts: str) -> str:
-    return Template((STATIC / "page.html").read_text(encoding="utf-8")).substitute(head=head, scripts=scripts)
+def page(head: str, scripts: str, name: str = "page") -> str:
+    return Template((STATIC / f"{name}.html").read_text(encoding="utf-8")).substitute(head=head, scripts=scripts)

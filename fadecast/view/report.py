@@ -46,15 +46,20 @@ def write_report(
 
     tables = {kind: table for kind, table in fleet.tables().items() if kind in frames}
     overview = {"tables": tables, "unreadable": fleet.unreadable, "written": datetime.now(UTC), "pack": ROWS_PER_PACK}
-    head = f'<meta http-equiv="Content-Security-Policy" content="{POLICY}">{_inline("style", assets.STYLE)}'
-    scripts = [_packed("overview", page_json(overview)), _packed("plotly", assets.PLOTLY.read_bytes())]
+    data = [packed("overview", page_json(overview))]
     for kind, table in tables.items():
         for start in range(0, len(table["rows"]), ROWS_PER_PACK):
             details = [fleet.detail(kind, key) for key, *_ in table["rows"][start : start + ROWS_PER_PACK]]
-            scripts.append(_packed(f"{kind}-{start // ROWS_PER_PACK}", page_json(details)))
-    scripts += [_inline("script", script) for script in assets.SCRIPTS]
+            data.append(packed(f"{kind}-{start // ROWS_PER_PACK}", page_json(details)))
+    write_page(path, "page", [assets.STYLE], data, assets.SCRIPTS)
+
+
+def write_page(path: str | Path, name: str, styles: list[Path], data: list[str], scripts: list[Path]) -> None:
+    """Write the page of this name with all that it needs inside it. `data` has elements from `packed`."""
+    head = [f'<meta http-equiv="Content-Security-Policy" content="{POLICY}">', *(_inline("style", s) for s in styles)]
+    body = [*data, packed("plotly", assets.PLOTLY.read_bytes()), *(_inline("script", script) for script in scripts)]
     try:
-        Path(path).write_text(assets.page(head, "\n".join(scripts)), encoding="utf-8")
+        Path(path).write_text(assets.page("".join(head), "\n".join(body), name), encoding="utf-8")
     except OSError as error:
         raise InputError(f"cannot write the report {path}: {error.strerror}") from None
 
@@ -63,7 +68,7 @@ def _inline(tag: str, path: Path) -> str:
     return f"<{tag}>{path.read_text(encoding='utf-8')}</{tag}>"
 
 
-def _packed(name: str, content: bytes) -> str:
+def packed(name: str, content: bytes) -> str:
     """Base64 holds no markup, so nothing in the user's data can end the element."""
     packed = base64.b64encode(gzip.compress(content, compresslevel=3, mtime=0)).decode()
     return f'<script type="text/plain" id="packed-{name}">{packed}</script>'
