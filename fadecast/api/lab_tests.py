@@ -9,8 +9,9 @@ from fadecast.api.light_train import read_history
 from fadecast.domain.devices.policy import LightPolicy
 from fadecast.errors import InputError
 from fadecast.models.lab.conditions import LabTest, find_tests
-from fadecast.tables import ReadOptions, Source, Table, read_table
+from fadecast.tables import ReadOptions, Source, Table
 from fadecast.tables.kinds import TESTS
+from fadecast.tables.readings import read_readings
 
 log = logging.getLogger(__name__)
 
@@ -21,7 +22,7 @@ def read_tests(
     source: Source, part_number: str | None, policy: LightPolicy, options: ReadOptions | None
 ) -> dict[str | None, list[LabTest]]:
     """The tests of each part number, or of the one that is given."""
-    table = read_table(source, TESTS, options)
+    table = read_readings(source, policy, options, TESTS)
     history, units = read_history(table, part_number, policy, options)
     units = units.join(_means(table), on="device_id", how="left", maintain_order="left").with_row_index()
     tests = {}

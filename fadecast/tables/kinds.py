@@ -136,9 +136,9 @@ READINGS = Kind(
     keeps_other_columns=False,
 )
 UNITS_TESTED = Field(
-    "units_tested", "number", "numberofunits numberofunitstested noofunits samplesize numberofsamples units n", PIECES
+    "units_tested", "number", "numberofunits numberofunitstested noofunits samplesize numberofsamples", PIECES
 )
-FAILED_UNITS = Field("failed_units", "number", "numberoffailures nooffailures unitsfailed failures failed", PIECES)
+FAILED_UNITS = Field("failed_units", "number", "numberoffailures nooffailures unitsfailed", PIECES)
 TESTS = replace(READINGS, fields=(*READINGS.fields, UNITS_TESTED, FAILED_UNITS))
 """Readings from a lab, in which a device may stand for the mean of a test's units."""
 POINTS = Kind("points", (DEVICE_ID, HOURS, TEMPERATURE, CURRENT), ("device_id", "hours"), keeps_other_columns=False)

@@ -18,7 +18,9 @@ _HOTTEST_C = 200  # an unlabelled first row that is higher holds something else,
 _NUMBER = r"-?\d[\d.,]*"
 _WITH_UNIT = {TEMPERATURE.name: rf"{_NUMBER} ?[°º]? ?C\b", CURRENT.name: rf"{_NUMBER} ?m?A\b"}
 _UNITS = {*TEMPERATURE.units, *CURRENT.units}
-_LABELS = Matcher(TESTS, {})
+# As a column's header, these could mean other things.
+_SHORT_LABELS = dict.fromkeys(["units", "samples", "n"], UNITS_TESTED.name) | {"failures": FAILED_UNITS.name}
+_LABELS = Matcher(TESTS, {}, {})
 
 Row = tuple[str | None, ...]
 
@@ -60,15 +62,13 @@ def paired_block(grid: Grid, matcher: Matcher, with_sheet: bool) -> Block | None
 
 def _pair_starts(row: Row, matcher: Matcher) -> list[int]:
     """Where the hours stand, if the row is one pair of headers, repeated."""
-    filled = [position for position, cell in enumerate(row) if cell]
-    filled = filled[len(filled) % 2 :]  # a column of labels may come first
-    starts, outputs = filled[::2], filled[1::2]
-    if len(starts) < 2 or outputs != [start + 1 for start in starts]:
+    starts = [position for position, cell in enumerate(row) if matcher.fields_in([cell]) == {HOURS.name}]
+    if len(starts) < 2 or starts[-1] + 1 == len(row):
         return []
-    if len({(fold(row[start] or ""), split_unit(row[start + 1] or "")[1]) for start in starts}) > 1:
-        return []
-    is_pair = matcher.fields_in([row[starts[0]]]) == {HOURS.name} != matcher.fields_in([row[outputs[0]]])
-    return starts if is_pair else []
+    filled = [position for position in range(starts[0], starts[-1] + 2) if row[position]]
+    in_pairs = filled == [position for start in starts for position in (start, start + 1)]
+    units = {(fold(row[start] or ""), split_unit(row[start + 1] or "")[1]) for start in starts}
+    return starts if in_pairs and len(units) == 1 else []
 
 
 def _read_conditions(grid: Grid, above: pl.DataFrame, first_column: int, starts: list[int]) -> list[Pair]:
@@ -110,6 +110,7 @@ def _label_and_cells(row: Row, first_column: int, starts: list[int]) -> tuple[st
 
 def _labelled(label: str, cells: list[str | None]) -> dict[str, list[str | None]]:
     """The field that a label names, and the cells with the label's unit."""
+    label = _SHORT_LABELS.get(fold(label), label)
     bare, suffix = split_unit(label)
     if not suffix and (last_word := fold(re.split("[ _/]", label)[-1])) in _UNITS:
         suffix = last_word

@@ -13,6 +13,7 @@ from fadecast.errors import InputError
 from fadecast.messages.reading_checks import OTHER_UNITS, OtherUnit, WrongUnitError, check
 from fadecast.messages.readings import LIMITS, ReadingFormat
 from fadecast.tables.grid import ROW
+from fadecast.tables.kinds import READINGS, Kind
 from fadecast.tables.options import ReadOptions, Source
 from fadecast.tables.ordering import in_order
 from fadecast.tables.reader import Table, read_table
@@ -20,9 +21,11 @@ from fadecast.tables.reader import Table, read_table
 log = logging.getLogger(__name__)
 
 
-def read_readings(source: Source, format: ReadingFormat, options: ReadOptions | None = None) -> Table:
+def read_readings(
+    source: Source, format: ReadingFormat, options: ReadOptions | None = None, kind: Kind = READINGS
+) -> Table:
     """`read_table`, which also looks for each field where the `fields` setting says."""
-    return read_table(source, "readings", replace(options or ReadOptions(), paths=format.fields))
+    return read_table(source, kind, replace(options or ReadOptions(), paths=format.fields))
 
 
 def valid_readings(table: Table, format: ReadingFormat) -> pl.DataFrame:

@@ -66,6 +66,10 @@ def test_sheet_saved_as_csv_with_decimal_commas_reads_the_same(tmp_path):
     assert claims(path) == EXPECTED
 
 
+def test_column_of_remarks_is_passed_over(workbook):
+    assert claims(workbook([[*row, "Remark"] for row in rows(ABOVE["no labels"])])) == EXPECTED
+
+
 def test_two_means_at_the_same_conditions_stay_two_tests(workbook):
     report = claims(workbook(rows([[55, "", 55], [350, "", 350], [20, "", 12]])))
     assert [row[2:] for row in report] == [row[2:] for row in EXPECTED]
