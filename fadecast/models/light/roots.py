@@ -78,18 +78,24 @@ def train_roots(p: Floats, histories: list[History], seed: int, advance: Callabl
 
 def _condensed(points: Floats, most: int, rate: float, rng: np.random.Generator) -> Floats32:
     """At most `most` shuffled samples, each the mean of nearby points, so that training time hardly grows."""
-    cells = [points]
+    cells, spreads = [points], [_spread(points)]
     while len(cells) < most:
-        spreads = [cell[:, :3].var(axis=0) * len(cell) * [1, 1, 4] for cell in cells]
         widest, axis = np.unravel_index(np.argmax(spreads), (len(cells), 3))
         if spreads[widest][axis] < 1e-12:
             break
         cell = cells.pop(widest)
+        spreads.pop(widest)
         below = cell[:, axis] <= cell[:, axis].mean()
         cells += [cell[below], cell[~below]]
+        spreads += [_spread(cell[below]), _spread(cell[~below])]
     sizes = np.sqrt([len(cell) for cell in cells])
     means = np.array([cell.mean(axis=0) for cell in cells])
     return rng.permutation(np.column_stack([means, rate * sizes / sizes.mean()])).astype(np.float32)
+
+
+def _spread(points: Floats) -> Floats:
+    """The points' sum of squares along each input. Hours count most, since output follows them most closely."""
+    return points[:, :3].var(axis=0) * len(points) * [1, 1, 4]
 
 
 def _search(samples: Floats32, rng: np.random.Generator) -> tuple[Floats32, float]:
