@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from fadecast.jit import jit
-from fadecast.models.light import asm, wear
+from fadecast.models.light import asm, fleet_law, wear
 from fadecast.models.light import layout as at
 from fadecast.models.light.clock import moment_of
 from fadecast.models.light.history import Flags, History
@@ -27,7 +27,7 @@ def states(p: Floats, history: History) -> Floats:
 
 
 def damage_forecasts(p: Floats, history: History, after: Floats, origins: Ints, targets: Ints) -> Floats:
-    """For each pair: the damage expected and found, the scale and freedom of its t law, and the interval's sigma."""
+    """By the fleet's law alone: the damage expected and found, its t law's scale and freedom, and the interval's sigma."""
     out = np.empty((5, len(origins)))
     _damage_forecasts(p, history.rows, after, origins, targets, out)
     return out
@@ -35,9 +35,8 @@ def damage_forecasts(p: Floats, history: History, after: Floats, origins: Ints, 
 
 def filter_forecasts(p: Floats, history: History, after: Floats, origins: Ints, targets: Ints) -> Floats:
     """The filter's median, low and high output for each pair, given the stress that came between."""
-    expected, _, _, _, sigma = damage_forecasts(p, history, after, origins, targets)
-    out = expected + wear.NORMAL_95 * sigma * np.array([[0], [1], [-1]])
-    _to_output(p, out.ravel())
+    out = np.empty((3, len(origins)))
+    _filter_forecasts(p, after, origins, targets, out)
     return out
 
 
@@ -53,6 +52,12 @@ def blended(p: Floats, filtered: Floats, published: Floats) -> Floats:
     out = filtered.copy()
     _blend(p, out, published)
     return out
+
+
+def interval_scores(bands: Floats, truth: Floats) -> Floats:
+    """Each 90% interval's width, plus 20 times how far the truth lies outside it. An honest one scores lowest."""
+    _, low, high = bands
+    return high - low + 20 * (np.maximum(low - truth, 0) + np.maximum(truth - high, 0))
 
 
 @jit
@@ -74,17 +79,20 @@ def _states(p: Floats, rows: Floats, ranks: Ints, steps: Flags, out: Floats) -> 
 def _damage_forecasts(p: Floats, rows: Floats, after: Floats, origins: Ints, targets: Ints, out: Floats) -> None:
     for i in range(len(origins)):
         s, later = after[origins[i]], after[targets[i]]
-        damage, variance = wear.outlook(p, s, moment_of(p, s, later))
-        sd = math.sqrt(variance + wear.noise_variance(p, damage))
-        out[0, i], out[1, i] = damage, wear.damage_of(p, rows[targets[i], at.AT_OUTPUT])
-        out[2, i], out[3, i] = sd * math.sqrt(s[NOISE_LEVEL]), s[FREEDOM]
-        out[4, i] = sd * wear.sd_factor(p, s, later[TEMPERATURE], later[CURRENT])
+        damage, variance = fleet_law.outlook(p, s, moment_of(p, s, later))
+        scale = math.sqrt((variance + fleet_law.noise_variance(p, damage)) * s[NOISE_LEVEL])
+        widening = wear.stress_widening(p, s, later[TEMPERATURE], later[CURRENT])
+        out[0, i], out[1, i] = damage, fleet_law.damage_of(p, rows[targets[i], at.AT_OUTPUT])
+        out[2, i], out[3, i] = scale, s[FREEDOM]
+        out[4, i] = scale * p[at.WIDTH] * fleet_law.t_factor(s[FREEDOM]) * widening
 
 
 @jit
-def _to_output(p: Floats, values: Floats) -> None:
-    for i in range(len(values)):
-        values[i] = wear.output_of(p, values[i])
+def _filter_forecasts(p: Floats, after: Floats, origins: Ints, targets: Ints, out: Floats) -> None:
+    for i in range(len(origins)):
+        s, later = after[origins[i]], after[targets[i]]
+        widening = wear.stress_widening(p, s, later[TEMPERATURE], later[CURRENT])
+        out[0, i], out[1, i], out[2, i] = wear.band(p, wear.outlook(p, s, moment_of(p, s, later), widening))
 
 
 @jit

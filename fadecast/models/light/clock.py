@@ -40,13 +40,26 @@ class Moment(NamedTuple):
     left: float  # the share of a passing departure that lasts until then
 
 
+@inlined
+def move_to(s: Floats, then: Moment, temperature: float, current: float) -> None:
+    """Set the clock and the terms, once the filters have moved on."""
+    s[HOURS], s[SPEED], s[GEAR], s[CLOCK] = then.hours, then.speed, then.gear, then.clock
+    s[EARLY_TERM], s[LATE_TERM], s[SHAPE_TERM], s[PATTERN_TERM] = then.early, then.late, then.shape, then.pattern
+    s[TEMPERATURE], s[CURRENT] = known(temperature, s[TEMPERATURE]), known(current, s[CURRENT])
+
+
 @inner
 def moment(p: Floats, s: Floats, hours: float, speed: float) -> Moment:
     """Where the clock and the terms will stand at `hours`."""
     clock = max(s[CLOCK] + (hours - s[HOURS]) * speed / p[at.CLOCK_HOURS], 0.0)
     log = math.log(clock) if clock > 0 else -math.inf
-    early, late = math.exp(p[at.EARLY_POWER] * log), math.exp(p[at.LATE_POWER] * log)
-    shape, pattern = tables(p, hours)
+    late = math.exp(p[at.LATE_POWER] * log)
+    if p[at.EARLY_ONSET] > 0:
+        early = math.exp(p[at.EARLY_POWER] * math.log(clock + p[at.EARLY_ONSET]))
+        early = (early - p[at.EARLY_AT_0]) * p[at.EARLY_SCALE]
+    else:
+        early = math.exp(p[at.EARLY_POWER] * log)
+    shape, pattern = tables(p, hours, clock)
     gear = s[GEAR] if speed == s[SPEED] else math.exp(p[at.SHAPE_POWER] * math.log(speed))
     return Moment(hours, speed, gear, clock, early, late, shape, pattern, _left(p, hours - s[HOURS]))
 
@@ -66,8 +79,10 @@ def growth(s: Floats, then: Moment) -> tuple[float, float, float, float]:
 
 
 @inlined
-def tables(p: Floats, hours: float) -> tuple[float, float]:
+def tables(p: Floats, hours: float, clock: float) -> tuple[float, float]:
     """The shape and the pattern, which stay level after the last knot."""
+    if p[at.SHAPE_BY_CLOCK]:
+        hours = clock * p[at.CLOCK_HOURS]
     low, high = 0, int(p[at.KNOT_COUNT]) - 1
     if hours >= p[at.KNOTS + high] or hours <= 0:
         return (p[at.SHAPE + high], p[at.PATTERN + high]) if hours > 0 else (0.0, 0.0)

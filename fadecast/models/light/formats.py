@@ -11,10 +11,13 @@ from fadecast.errors import InputError
 Document = dict[str, Any]
 
 # The fields that format 2 added, at the values under which a model forecasts as it did without them.
-_ADDED_IN_2: Document = {"learned": False}
+_ADDED_IN_2: Document = {"extrapolation": None, "bank": None, "learned": False}
+_ADDED_TO_WEAR_IN_2: Document = {"early_onset": 0.0, "shape_by_clock": False}
 
 
 def _from_1_to_2(document: Document) -> Document:
+    if isinstance(document.get("wear"), dict):
+        document = document | {"wear": document["wear"] | _ADDED_TO_WEAR_IN_2}
     return document | _ADDED_IN_2 | {"format": 2}
 
 
@@ -45,6 +48,9 @@ def upgraded(text: bytes) -> Document:
 
 def in_oldest_format(document: Document) -> bytes:
     """The model as the oldest format that can hold it would write it, so that a migration changes no version."""
-    if all(document[name] == value for name, value in _ADDED_IN_2.items()):
-        document = {name: value for name, value in document.items() if name not in _ADDED_IN_2} | {"format": 1}
-    return pydantic_core.to_json(document)
+    first = _without(document, _ADDED_IN_2) | {"format": 1, "wear": _without(document["wear"], _ADDED_TO_WEAR_IN_2)}
+    return pydantic_core.to_json(first if _from_1_to_2(first) == document else document)
+
+
+def _without(document: Document, added: Document) -> Document:
+    return {name: value for name, value in document.items() if name not in added}

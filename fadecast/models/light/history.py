@@ -13,6 +13,11 @@ from fadecast.models.light.layout import AT_CURRENT, AT_HOURS, AT_TEMPERATURE, F
 
 Flags = NDArray[np.bool_]
 
+# A lab reads new devices a few hours apart, then ever more rarely. Readings are kept apart if their gap is at least
+# this share of the age, and this many hours.
+_BURN_IN_SHARE, _BURN_IN_GAP_HOURS = 0.25, 2.0
+_FEWEST_SAMPLED = 30  # units
+
 
 @dataclass(frozen=True)
 class History:
@@ -65,7 +70,7 @@ class History:
 
     def sample(self, rows: int) -> "History":
         """Whole units, spread evenly, with about this many rows in all."""
-        count = min(max(round(self.size * rows / len(self.rows)), 30), self.size)
+        count = min(max(round(self.size * rows / len(self.rows)), _FEWEST_SAMPLED), self.size)
         return self.only(np.isin(self.units, np.random.default_rng(0).permutation(self.size)[:count]))
 
     def averaged(self, period_hours: float, merge_hours: float) -> "History":
@@ -96,6 +101,7 @@ class History:
 def _opens(hours: Floats, breaks: Flags, period_hours: float, merge_hours: float) -> Flags:
     opens, opened = breaks.copy(), 0.0
     for i in range(len(hours)):
-        if breaks[i] or hours[i] - hours[i - 1] >= merge_hours or hours[i] - opened >= period_hours:
+        closest = min(merge_hours, max(_BURN_IN_SHARE * hours[i], _BURN_IN_GAP_HOURS))
+        if breaks[i] or hours[i] - hours[i - 1] >= closest or hours[i] - opened >= period_hours:
             opens[i], opened = True, hours[i]
     return opens

@@ -10,6 +10,7 @@ ROOTS = 4
 WEIGHTS = 28
 WINDOW = 3
 MOST_KNOTS = 48
+LAWS = 4
 
 # Columns of a measurement.
 AT_HOURS, AT_TEMPERATURE, AT_CURRENT, AT_OUTPUT = range(4)
@@ -46,13 +47,50 @@ AT_HOURS, AT_TEMPERATURE, AT_CURRENT, AT_OUTPUT = range(4)
     ASM_SHARE,
     CLOCK_HOURS,
     CLOCK_REACH,
-) = range(30)
+    EARLY_ONSET,
+    SHAPE_BY_CLOCK,
+) = range(32)
 
-PERIOD, GENERIC, KNOT_COUNT = range(30, 33)
+PERIOD, GENERIC, KNOT_COUNT = range(32, 35)
+EARLY_AT_0, EARLY_SCALE = range(35, 37)  # what makes the early term run from 0 to 1
+
+# In the order of `model.Extrapolation`.
+EXTRAPOLATION = 37
+FASTER_SD, SLOWER_SD, ONSET_SD, COLLAPSE_DISTANCE, RESPITE_DISTANCE = range(EXTRAPOLATION, 42)
+
+# In the order of `model.Bank`.
+BANK = 42
+(
+    BANK_SHARE,
+    BANK_SHARE_BEYOND,
+    BANK_FREEDOM,
+    BANK_MEMORY,
+    BANK_SWITCHING,
+    BANK_RISE_FADE,
+    BANK_JUMP,
+    BANK_WIDTH,
+    BANK_TAIL,
+    BANK_DISAGREEMENT,
+    LAW_PRIORS,
+) = range(BANK, 53)
+# From LAW_PRIORS on, each law has these, in the order of `model.Law`.
+LAW_FIELDS = 9
+(
+    LAW_WEIGHT,
+    LAW_NOISE_SD,
+    LAW_OFFSET_SD,
+    LAW_RATE,
+    LAW_RATE_SD,
+    LAW_DRIFT,
+    LAW_NOISE_DRIFT,
+    LAW_WALK,
+    LAW_NOISE_WALK,
+) = range(LAW_FIELDS)
+
 # Ranges seen in training. Each is the lowest, the typical and the highest value, or three NaNs if it was absent.
-HOURS_RANGE, TEMPERATURE_RANGE, CURRENT_RANGE, LOSS_RANGE = range(33, 45, 3)
+HOURS_RANGE = LAW_PRIORS + LAWS * LAW_FIELDS
+TEMPERATURE_RANGE, CURRENT_RANGE, LOSS_RANGE, KNOTS = range(HOURS_RANGE + 3, HOURS_RANGE + 15, 3)
 LOWEST, TYPICAL, HIGHEST = range(3)
-KNOTS = 45
 SHAPE = KNOTS + MOST_KNOTS
 PATTERN = SHAPE + MOST_KNOTS
 ROOT_WEIGHTS = PATTERN + MOST_KNOTS

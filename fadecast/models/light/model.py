@@ -20,7 +20,11 @@ Positive = Annotated[float, Field(ge=1e-12, le=1e9)]
 Size = Annotated[float, Field(ge=0, le=100)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Power = Annotated[float, Field(ge=0.01, le=4)]
+Multiple = Annotated[float, Field(ge=0, le=1e4)]
 Root = Annotated[tuple[Number, ...], Field(min_length=at.WEIGHTS, max_length=at.WEIGHTS)]
+
+_LEAST_ONSET = 1e-9
+_LEAST_POWER = 1e-6
 
 
 class _Part(BaseModel):
@@ -50,7 +54,7 @@ class Wear(_Part):
 
     bend: Share = Field(description="Loss of output is damage / (1 + bend × damage)")
     early_loss: Size = Field(description="The fleet's damage from the early term, when the clock reads 1")
-    early_power: Power
+    early_power: Annotated[float, Field(ge=-4, le=4)]
     late_loss: Size = Field(description="The same for the late term")
     late_power: Power
     activation_ev: Annotated[float, Field(ge=-3, le=3)] = Field(description="Arrhenius energy of the clock's speed")
@@ -78,6 +82,64 @@ class Wear(_Part):
     asm_share: Share = Field(description="The ASM's share in the default forecast")
     clock_hours: Positive = Field(description="Hours at the typical stress until the clock reads 1")
     clock_reach: Positive = Field(description="How far the clock ran in training")
+    early_onset: Size = Field(description="The early term is a power of the clock plus this")
+    shape_by_clock: bool = Field(description="The shape's hours are those of the wear clock, at the typical stress")
+
+    @model_validator(mode="after")
+    def _early_term_rises(self) -> Self:
+        if self.early_onset < _LEAST_ONSET and (self.early_onset > 0 or self.early_power <= 0):
+            raise ValueError(f"early_onset must be at least {_LEAST_ONSET}, or 0 with an early_power above 0")
+        return self
+
+
+class Extrapolation(_Part):
+    """How wrong the law may be beyond the ages seen. A distance is the logarithm of an age over the oldest seen."""
+
+    faster_sd: Size = Field(description="Error in a gain of damage toward darker, as a share of it, at distance 1")
+    slower_sd: Size = Field(description="The same toward brighter")
+    onset_sd: Size = Field(description="Damage from wear that has not shown yet, at distance 1")
+    collapse_distance: Positive = Field(description="P10 of life lies no further than this")
+    respite_distance: Positive = Field(description="Where P90 of life lies twice as far as P50")
+
+    def packed(self) -> Floats:
+        return np.array(list(self.model_dump().values()))
+
+
+class Law(_Part):
+    """The prior of one law in the bank. `laws` explains the terms."""
+
+    weight: Annotated[float, Field(ge=1e-6, le=1)]
+    noise_sd: Annotated[float, Field(ge=1e-6, le=10)]
+    offset_sd: Multiple = Field(description="Spread of the starting level, over the noise")
+    rate: Size
+    rate_sd: Multiple = Field(description="Spread of the rate, over the noise")
+    drift: Size = Field(description="Random walk of the rate, as a share of it")
+    noise_drift: Size = Field(description="The same, over the noise")
+    walk: Size = Field(description="Random walk of the level, with damage")
+    noise_walk: Size = Field(description="The same with age, over the noise")
+
+
+class Bank(_Part):
+    """The bank of laws, and its share in the forecast."""
+
+    share: Share = Field(description="Its share at the ages that training saw")
+    share_beyond: Share = Field(description="Its share far beyond them")
+    freedom: Annotated[float, Field(ge=0.01, le=1000)] = Field(description="Measurements that a prior noise is worth")
+    memory: Annotated[float, Field(ge=1, le=1000)] = Field(description="Measurements that the noise remembers")
+    switching: Share = Field(description="How far the weights go back to their priors at each measurement")
+    rise_fade: Size = Field(description="How fast a rise in output levels off")
+    jump: Annotated[float, Field(ge=1, le=100)] = Field(
+        description="Sigmas beyond which a miss is a step or an outlier"
+    )
+    width: Annotated[float, Field(ge=0.01, le=100)] = Field(description="Interval factor")
+    tail: Size = Field(description="How much wider the interval is while the noise is unsure")
+    disagreement: Size = Field(description="Factor on the variance between the laws")
+    laws: Annotated[tuple[Law, ...], Field(min_length=at.LAWS, max_length=at.LAWS)]
+
+    def packed(self) -> Floats:
+        priors = np.array([list(law.model_dump().values()) for law in self.laws])
+        priors[:, at.LAW_WEIGHT] /= priors[:, at.LAW_WEIGHT].sum()
+        return np.array([*self.model_dump(exclude={"laws"}).values(), *priors.ravel()])
 
 
 class LightModel(_Part):
@@ -99,6 +161,8 @@ class LightModel(_Part):
     shape: tuple[tuple[Number, Number, Number], ...] = Field(
         min_length=1, max_length=at.MOST_KNOTS, description="Hours, with the shape and the pattern at those hours"
     )
+    extrapolation: Extrapolation | None
+    bank: Bank | None
     learned: bool = Field(description="Learned from a fleet's own readings, with no one asking for it")
 
     @model_validator(mode="after")
@@ -118,6 +182,10 @@ class LightModel(_Part):
                 f"not a light model of this release ({explain(error)}); make one with `fadecast light train`"
             ) from None
 
+    def changed(self, **fields: object) -> Self:
+        """A copy with other values in these fields, and so with a version of its own."""
+        return self.model_validate({name: getattr(self, name) for name in type(self).model_fields} | fields)
+
     def to_json(self) -> bytes:
         return self.model_dump_json().encode()
 
@@ -133,6 +201,11 @@ class LightModel(_Part):
         p = np.zeros(at.SIZE)
         p[: at.PERIOD] = list(self.wear.model_dump().values())
         p[[at.PERIOD, at.GENERIC, at.KNOT_COUNT]] = self.period_hours, self.generic, len(self.shape)
+        scale_early_term(p)
+        if self.extrapolation:
+            p[at.EXTRAPOLATION : at.BANK] = self.extrapolation.packed()
+        if self.bank:
+            p[at.BANK : at.HOURS_RANGE] = self.bank.packed()
         spans = (self.hours, self.temperature_c, self.current_ma, self.loss)
         p[at.HOURS_RANGE : at.KNOTS] = np.ravel([Range.packed(span) for span in spans])
         p[at.KNOTS : at.ROOT_WEIGHTS].reshape(3, -1)[:, : len(self.shape)] = np.transpose(self.shape)
@@ -144,6 +217,15 @@ class LightModel(_Part):
 
     def __hash__(self) -> int:
         return hash(self.version)
+
+
+def scale_early_term(p: Floats) -> None:
+    """Fill in what makes the early term run from 0 to 1 as the clock does."""
+    if abs(p[at.EARLY_POWER]) < _LEAST_POWER:
+        p[at.EARLY_POWER] = _LEAST_POWER  # as good as a logarithm
+    onset, power = p[at.EARLY_ONSET], p[at.EARLY_POWER]
+    p[at.EARLY_AT_0] = onset**power
+    p[at.EARLY_SCALE] = 1 / ((1 + onset) ** power - onset**power)
 
 
 @cache

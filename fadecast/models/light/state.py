@@ -1,16 +1,25 @@
-"""Where each number sits in one device's state of the wear filter, and the decorators for code that reads it."""
+"""Where each number sits in one device's state, and the decorators for code that reads it."""
 
 from functools import partial
 
 from fadecast.jit import jit
+from fadecast.models.light.layout import LAWS
 
 HOURS, COUNT, TEMPERATURE, CURRENT = range(4)
 # The clock and the terms as they stand at HOURS. GEAR is the speed to the shape's power.
 SPEED, GEAR, CLOCK, EARLY_TERM, LATE_TERM, SHAPE_TERM, PATTERN_TERM = range(4, 11)
+
+# The filter of the fleet's law.
 NOISE_LEVEL, FREEDOM, BIAS, MEAN = range(11, 15)  # BIAS is a running mean of the misses, in sigmas
 DAMAGE, EARLY, LATE, FOLLOW, PASSING = range(5)
 COVARIANCE = MEAN + 5  # the lower triangle, row by row
-STATE_SIZE = COVARIANCE + 15
+
+# The bank of laws. A model without a bank leaves all of this at 0.
+BANK_FREEDOM = COVARIANCE + 15
+BANK = BANK_FREEDOM + 1  # then each law's numbers, in this order
+LAW_SIZE = 7
+LEVEL, RATE, LEVEL_VARIANCE, LEVEL_RATE_COVARIANCE, RATE_VARIANCE, NOISE, WEIGHT = range(LAW_SIZE)
+STATE_SIZE = BANK + LAWS * LAW_SIZE
 
 # These allocate nothing, so they skip reference counting. Only a leaf can be called from Python.
 leaf = partial(jit, _nrt=False)

@@ -1,6 +1,9 @@
-"""Train a light model on a history: the wear filter, the ASM's roots, and the calibration that joins them."""
+"""Train a light model on a history: the fleet's law, the ASM's roots, and the calibration that joins them."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -8,8 +11,9 @@ from fadecast.errors import InputError
 from fadecast.models.light import asm, backtest, roots
 from fadecast.models.light import layout as at
 from fadecast.models.light.history import History
-from fadecast.models.light.layout import Floats
-from fadecast.models.light.model import LightModel, Range, Wear
+from fadecast.models.light.layout import Floats, Ints
+from fadecast.models.light.life import NORMAL_90
+from fadecast.models.light.model import Bank, Extrapolation, LightModel, Range, Wear, builtin_model
 from fadecast.models.light.wear import NORMAL_95
 from fadecast.models.light.wear_fit import WearFit, fit_wear
 
@@ -17,8 +21,46 @@ STAGES = at.ROOTS + 2
 PAPER_LIMIT = 0.02
 _MOST_ROWS = 12_000  # more would slow training and change little
 _MOST_PERIODS = 200
-_NORMAL_90 = 1.2815516
 _LEADS = np.arange(1, 7)
+_WIDTHS, _LIFE_SIGMAS = (0.7, 3.0), (0.8, 4.0)  # the least and the most that calibration may choose
+_ASM_SHARES = np.linspace(0.1, 0.6, 11)
+_ASSUMED_UNITS = 20  # a wide normal counts as this many units in the range of life
+
+# No history can show how its own law will fail beyond its oldest ages, so these are the same for every trained model.
+# benchmarks/light_laws.py checks them.
+EXTRAPOLATION = Extrapolation(faster_sd=0.5, slower_sd=0.1, onset_sd=0.0, collapse_distance=2.5, respite_distance=4.0)
+BANK_SHARES = {"share": 0.05, "share_beyond": 0.4}
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A model without the ASM's roots. It can be backtested, and takes half the time to make."""
+
+    history: History
+    sample: History
+    period_hours: float
+    merge_hours: float
+    fit: WearFit
+
+    @property
+    def packed(self) -> Floats:
+        return self._completed(self.fit.packed)
+
+    @property
+    def held_out(self) -> list[tuple[Floats, History]]:
+        """For each fold of units: the draft as it would be without them, and the units."""
+        return [(self._completed(p), units) for p, units in self.fit.held_out]
+
+    @cached_property
+    def width(self) -> float:
+        return _width(self.fit)
+
+    def _completed(self, fitted: Floats) -> Floats:
+        p = fitted.copy()
+        p[at.WIDTH], p[at.CLOCK_REACH] = self.width, self.fit.packed[at.CLOCK_REACH]
+        p[at.EXTRAPOLATION : at.BANK] = EXTRAPOLATION.packed()
+        p[at.BANK : at.HOURS_RANGE] = _bank().packed()
+        return p
 
 
 def train_model(
@@ -33,42 +75,57 @@ def train_model(
         raise InputError(f"the period must be above 0 and under a million hours, not {period_hours}")
     period_hours, merge_hours = spacing(history, period_hours)
     history = _usable(history.averaged(period_hours, merge_hours))
-    hours, temperature, current, output = history.rows.T
-    ranges = {"hours": _range(hours), "temperature_c": _range(temperature), "current_ma": _range(current)}
-    ranges["loss"] = _range(1 - output, least_span=0.01)
+    drafted = draft(history, period_hours, merge_hours, _MOST_ROWS, generic)
+    advance()
+    return finish(drafted, seed, advance)
+
+
+def draft(history: History, period_hours: float, merge_hours: float, most_rows: int, generic: bool = False) -> Draft:
+    """Fit the fleet's law to averaged measurements, or to a sample of them if there are more than `most_rows`."""
     p = np.zeros(at.SIZE)
     p[[at.PERIOD, at.GENERIC]] = period_hours, generic
-    p[at.HOURS_RANGE : at.KNOTS] = np.ravel([Range.packed(span) for span in ranges.values()])
+    p[at.HOURS_RANGE : at.KNOTS] = np.ravel([Range.packed(span) for span in _ranges(history).values()])
+    sample = history.sample(most_rows)
+    return Draft(history, sample, period_hours, merge_hours, fit_wear(p, sample))
 
-    sample = history.sample(_MOST_ROWS)
-    fit = fit_wear(p, sample)
-    p = fit.packed
-    advance()
+
+def finish(drafted: Draft, seed: int = 0, advance: Callable[[], None] = lambda: None) -> LightModel:
+    """Add the ASM's roots, and the calibration that joins them to the filters."""
+    p, sample = drafted.packed, drafted.sample
     groups = [sample.only(units[sample.units]) for units in roots.group_units(sample, _departures(p, sample))]
     nets = roots.train_roots(p, groups, seed, advance)
     p[at.ROOT_WEIGHTS :] = nets.ravel()
-    p[at.WIDTH], p[at.ASM_SHARE] = _calibration(fit)
-    p[at.SOON_SIGMAS], p[at.LATE_SIGMAS] = _life_sigmas(fit, p[at.WIDTH])
+    p[at.ASM_SHARE] = _asm_share(drafted.fit, p)
+    p[at.SOON_SIGMAS], p[at.LATE_SIGMAS] = _life_sigmas(drafted.fit, drafted.width)
     errors = [_root_error(p, root, group) for root, group in enumerate(groups)]
     pc_limit, asm_spread = _asm_limits(p, sample)
     advance()
 
     tables = p[at.KNOTS : at.ROOT_WEIGHTS].reshape(3, -1).T[: int(p[at.KNOT_COUNT])]
     return LightModel(
-        generic=generic,
-        learned=False,
-        devices=history.size,
-        measurements=len(history.rows),
-        period_hours=period_hours,
-        merge_hours=merge_hours,
-        roots=tuple(_rounded(net) for net in nets),
-        root_errors=_rounded(np.array(errors)),
+        generic=bool(p[at.GENERIC]),
+        devices=drafted.history.size,
+        measurements=len(drafted.history.rows),
+        period_hours=drafted.period_hours,
+        merge_hours=drafted.merge_hours,
+        roots=tuple(rounded(net) for net in nets),
+        root_errors=rounded(np.array(errors)),
         pc_limit=pc_limit,
         asm_spread=asm_spread,
-        wear=Wear(**dict(zip(Wear.model_fields, _rounded(p[: at.PERIOD]), strict=True))),
-        shape=tuple((float(row[0]), *_rounded(row[1:])) for row in tables),
-        **ranges,
+        wear=Wear.model_validate(dict(zip(Wear.model_fields, rounded(p[: at.PERIOD]), strict=True))),
+        shape=tuple((float(row[0]), *rounded(row[1:])) for row in tables),
+        extrapolation=EXTRAPOLATION,
+        bank=_bank(),
+        learned=False,
+        **_ranges(drafted.history),
     )
+
+
+def _bank() -> Bank:
+    """The built-in model's bank of laws, with the share that it has beside a fleet's own law."""
+    bank = builtin_model().bank
+    assert bank is not None
+    return bank.model_copy(update=BANK_SHARES)
 
 
 def spacing(history: History, period_hours: float | None = None) -> tuple[float, float]:
@@ -88,9 +145,15 @@ def _usable(history: History) -> History:
     if history.size < 2 or len(history.pairs(np.array([2]))[0]) < 2:
         raise InputError(
             "the history is too short to train on: it needs 2 devices with 3 measurements each, and does better "
-            "with 10 or more. Until then, leave out --model to use the built-in one"
+            "with 10 or more. Until then, leave out --model"
         )
     return history
+
+
+def _ranges(history: History) -> dict[str, Any]:
+    hours, temperature, current, output = history.rows.T
+    stresses = {"temperature_c": _range(temperature), "current_ma": _range(current)}
+    return {"hours": _range(hours), **stresses, "loss": _range(1 - output, least_span=0.01)}
 
 
 def _range(values: Floats, least_span: float = 0.0) -> Range | None:
@@ -110,22 +173,34 @@ def _departures(p: Floats, history: History) -> Floats:
     return np.bincount(history.units[targets], (found - expected) / scale) / np.bincount(history.units[targets])
 
 
-def _calibration(fit: WearFit) -> tuple[float, float]:
-    """The interval's width and the ASM's share, from forecasts of units that the filter was not fitted on."""
-    sigmas, misses, shifts = [], [], []
+def _near_pairs(units: History) -> tuple[Ints, Ints]:
+    """Forecasts of the next few measurements, from the third on, or from the second where paths are that short."""
+    return units.pairs(_LEADS, seen=min(3, int(np.median(np.diff(units.starts))) - 1))
+
+
+def _width(fit: WearFit) -> float:
+    """The interval's width, from forecasts of units that the filter was not fitted on."""
+    sigmas = []
     for p, units in fit.held_out:
-        origins, targets = units.pairs(_LEADS, seen=min(3, int(np.median(np.diff(units.starts))) - 1))
-        after = backtest.states(p, units)
-        expected, found, _, _, sigma = backtest.damage_forecasts(p, units, after, origins, targets)
-        mid, low, high = backtest.filter_forecasts(p, units, after, origins, targets)
+        expected, found, _, _, sigma = backtest.damage_forecasts(
+            p, units, backtest.states(p, units), *_near_pairs(units)
+        )
         sigmas.append(np.abs(found - expected) / sigma)
+    return float(np.clip(np.quantile(np.concatenate(sigmas), 0.9) / NORMAL_95, *_WIDTHS))
+
+
+def _asm_share(fit: WearFit, with_roots: Floats) -> float:
+    """The ASM's share in the forecast, from the same forecasts."""
+    misses, shifts = [], []
+    for p, units in fit.held_out:
+        origins, targets = _near_pairs(units)
+        mid, low, high = backtest.filter_forecasts(p, units, backtest.states(p, units), origins, targets)
         misses.append(units.rows[targets, at.AT_OUTPUT] - mid)
-        shifts.append(np.clip(backtest.asm_forecasts(fit.packed, units, origins, targets), low, high) - mid)
-    sigma, miss, shift = map(np.concatenate, (sigmas, misses, shifts))
-    shares = np.linspace(0.1, 0.6, 11)
-    share = shares[np.argmin([np.abs(miss - share * shift).sum() for share in shares])]
+        shifts.append(np.clip(backtest.asm_forecasts(with_roots, units, origins, targets), low, high) - mid)
+    miss, shift = np.concatenate(misses), np.concatenate(shifts)
+    best = _ASM_SHARES[np.argmin([np.abs(miss - share * shift).sum() for share in _ASM_SHARES])]
     # The roots have seen these units, which flatters the ASM, so it gets half of the share that scored best.
-    return float(np.clip(np.quantile(sigma, 0.9) / NORMAL_95, 0.7, 3)), float(share / 2)
+    return float(best / 2)
 
 
 def _life_sigmas(fit: WearFit, width: float) -> tuple[float, float]:
@@ -139,8 +214,8 @@ def _life_sigmas(fit: WearFit, width: float) -> tuple[float, float]:
         sigmas.append((found - expected) / sigma / width)
         count += len(np.unique(units.units[origins[far]]))
     seen = np.quantile(np.concatenate(sigmas), [0.9, 0.1]) * [1, -1] if count else np.zeros(2)
-    assumed = _NORMAL_90 * (1 + 1.5 / max(count, 2))
-    soon, late = np.clip((count * seen + 20 * assumed) / (count + 20), 0.8, 4)
+    assumed = NORMAL_90 * (1 + 1.5 / max(count, 2))
+    soon, late = np.clip((count * seen + _ASSUMED_UNITS * assumed) / (count + _ASSUMED_UNITS), *_LIFE_SIGMAS)
     return soon, late
 
 
@@ -155,9 +230,10 @@ def _asm_limits(p: Floats, history: History) -> tuple[float, float]:
     residuals = np.abs(asm.outputs(p, asm.adapt(p, windows, counts), windows) - windows[:, :, at.AT_OUTPUT])
     origins, targets = history.pairs(_LEADS, seen=2)
     misses = np.abs(backtest.asm_forecasts(p, history, origins, targets) - history.rows[targets, at.AT_OUTPUT])
-    limit, spread = _rounded(np.array([np.quantile(residuals.max(axis=1), 0.99), np.quantile(misses, 0.9)]))
+    limit, spread = rounded(np.array([np.quantile(residuals.max(axis=1), 0.99), np.quantile(misses, 0.9)]))
     return max(limit, PAPER_LIMIT), spread
 
 
-def _rounded(values: Floats) -> tuple[float, ...]:
+def rounded(values: Floats) -> tuple[float, ...]:
+    """To six digits, which keeps a model file short."""
     return tuple(float(f"{value:.6g}") for value in values)

@@ -1,0 +1,206 @@
+"""The bank of laws: a forecast from one device's own measurements, which assumes little about its product.
+
+Each law is a Kalman filter of two states: the damage, and its rate per unit of the law's term, which is a power of
+the device's age. Each learns the noise level for itself and keeps its covariance in units of that noise, so no law
+needs to be told the scale. A law's weight follows how well it has forecast, and their disagreement adds to the
+variance far ahead.
+
+Rates drift with the logarithm of the age. So the bank is as sure about the second hundred hours, after the first
+hundred, as about the second year after the first.
+
+An age is a reading of the wear clock, in thousands of hours. `p` is `LightModel.packed`, and `s` one device's state.
+"""
+
+import math
+
+from fadecast.models.light import layout as at
+from fadecast.models.light.layout import LAWS, Floats
+from fadecast.models.light.state import (
+    BANK,
+    BANK_FREEDOM,
+    LAW_SIZE,
+    LEVEL,
+    LEVEL_RATE_COVARIANCE,
+    LEVEL_VARIANCE,
+    NOISE,
+    RATE,
+    RATE_VARIANCE,
+    WEIGHT,
+    inlined,
+    inner,
+)
+
+POWERS = (0.25, 0.25, 0.5, 1.0)  # the first two differ in how far wear stands out from the noise
+AGE_UNIT_HOURS = 1000.0
+AGE_WHEN_NEW = 0.02  # gives a new device's age a logarithm
+_QUIETEST, _LOUDEST = 1e-11, 1e3  # bounds on the noise's variance
+_LEAST_LIKELIHOOD = 1e-100
+
+# One measurement cannot tell a step from an outlier. These shares of its excess variance go to the level before the
+# update, and after it. So the level goes most of the way, and the next measurement decides.
+STEP_SHARE, STEP_DOUBT = 0.8, 0.1
+
+
+@inlined
+def age_at(p: Floats, clock: float) -> float:
+    return clock * p[at.CLOCK_HOURS] / AGE_UNIT_HOURS + AGE_WHEN_NEW
+
+
+@inner
+def start(p: Floats, s: Floats) -> None:
+    """Give each law its prior."""
+    s[BANK_FREEDOM] = p[at.BANK_FREEDOM]
+    for law in range(LAWS):
+        own, prior = BANK + law * LAW_SIZE, at.LAW_PRIORS + law * at.LAW_FIELDS
+        s[own + LEVEL], s[own + RATE] = 0.0, p[prior + at.LAW_RATE]
+        s[own + LEVEL_VARIANCE] = p[prior + at.LAW_OFFSET_SD] ** 2
+        s[own + LEVEL_RATE_COVARIANCE] = 0.0
+        s[own + RATE_VARIANCE] = p[prior + at.LAW_RATE_SD] ** 2
+        s[own + NOISE] = p[prior + at.LAW_NOISE_SD] ** 2
+        s[own + WEIGHT] = p[prior + at.LAW_WEIGHT]
+
+
+@inner
+def advance(p: Floats, s: Floats, age: float, later: float) -> None:
+    """Move every law on to a later age."""
+    log_ratio = math.log(later / age)
+    terms, later_terms = _terms(age), _terms(later)
+    for law in range(LAWS):
+        own = BANK + law * LAW_SIZE
+        growth = later_terms[law] - terms[law]
+        lasting = _lasting(p, s[own + RATE], log_ratio)
+        gain = s[own + RATE] * growth * lasting
+        drift, walk = _disturbance(p, s, law, terms[law], later_terms[law], gain, log_ratio)
+        drift, walk = drift / s[own + NOISE], walk / s[own + NOISE]
+        s[own + LEVEL_VARIANCE] = _level_variance(s, own, growth) + drift * growth**2 / 3 + walk
+        s[own + LEVEL_RATE_COVARIANCE] += (s[own + RATE_VARIANCE] + drift / 2) * growth
+        s[own + RATE_VARIANCE] += drift
+        s[own + LEVEL] += gain
+        s[own + RATE] *= lasting**2
+
+
+@inner
+def observe(p: Floats, s: Floats, damage: float) -> None:
+    """Learn from one measurement, and weigh each law by how likely it found it."""
+    freedom = s[BANK_FREEDOM]
+    jump = (p[at.BANK_JUMP] * (1 + 2 / freedom)) ** 2  # a noise level that few measurements gave may be far too low
+    total = 0.0
+    for law in range(LAWS):
+        own = BANK + law * LAW_SIZE
+        miss, noise = damage - s[own + LEVEL], s[own + NOISE]
+        spread = s[own + LEVEL_VARIANCE] + 1
+        squared = miss**2 / (spread * noise)
+        student = math.exp(-(freedom + 1) / 2 * math.log(1 + squared / freedom)) / math.sqrt(spread * noise)
+        s[own + WEIGHT] *= student + _LEAST_LIKELIHOOD
+        total += s[own + WEIGHT]
+
+        excess = spread * max(squared / jump - 1, 0.0)
+        s[own + LEVEL_VARIANCE] += STEP_SHARE * excess
+        _correct(s, own, miss, 1 + (1 - STEP_SHARE) * excess)
+        s[own + LEVEL_VARIANCE] += STEP_DOUBT * excess * jump
+        noise *= 1 + (min(squared, jump) - 1) / (freedom + 1)
+        s[own + NOISE] = min(max(noise, _QUIETEST), _LOUDEST)
+
+    for law in range(LAWS):
+        weight, prior = BANK + law * LAW_SIZE + WEIGHT, p[at.LAW_PRIORS + law * at.LAW_FIELDS + at.LAW_WEIGHT]
+        s[weight] += p[at.BANK_SWITCHING] * (prior * total - s[weight])
+        s[weight] /= total
+    s[BANK_FREEDOM] = (freedom + 1) / (1 + 1 / p[at.BANK_MEMORY])
+
+
+@inner
+def restart_level(s: Floats, damage: float) -> None:
+    """Forget the damage, and take it from one measurement."""
+    for law in range(LAWS):
+        own = BANK + law * LAW_SIZE
+        s[own + LEVEL], s[own + LEVEL_VARIANCE], s[own + LEVEL_RATE_COVARIANCE] = damage, 1.0, 0.0
+
+
+@inner
+def resume(p: Floats, s: Floats, age: float, later: float, gain: float, gain_variance: float, noise: float) -> None:
+    """Take the rates from a forecast gain of damage until a later age, and the noise's variance as given."""
+    terms, later_terms = _terms(age), _terms(later)
+    noise = min(max(noise, _QUIETEST), _LOUDEST)
+    for law in range(LAWS):
+        own = BANK + law * LAW_SIZE
+        growth = max(later_terms[law] - terms[law], 1e-9)
+        s[own + RATE], s[own + RATE_VARIANCE] = gain / growth, gain_variance / growth**2 / noise
+        s[own + NOISE] = noise
+
+
+@inlined
+def level(s: Floats) -> float:
+    """The present damage."""
+    total = 0.0
+    for law in range(LAWS):
+        total += s[BANK + law * LAW_SIZE + WEIGHT] * s[BANK + law * LAW_SIZE + LEVEL]
+    return total
+
+
+@inlined
+def outlook(p: Floats, s: Floats, age: float, later: float, log_ratio: float) -> tuple[float, float, float]:
+    """The damage at a later age, its variance, and that of a measurement's noise. `log_ratio` is that of the ages."""
+    terms, later_terms = _terms(age), _terms(later)
+    mean = mean_square = variance = noise = 0.0
+    for law in range(LAWS):
+        own = BANK + law * LAW_SIZE
+        growth, weight = later_terms[law] - terms[law], s[own + WEIGHT]
+        gain = s[own + RATE] * growth * _lasting(p, s[own + RATE], log_ratio)
+        drift, walk = _disturbance(p, s, law, terms[law], later_terms[law], gain, log_ratio)
+        mean += weight * (s[own + LEVEL] + gain)
+        mean_square += weight * (s[own + LEVEL] + gain) ** 2
+        variance += weight * (s[own + NOISE] * _level_variance(s, own, growth) + drift * growth**2 / 3 + walk)
+        noise += weight * s[own + NOISE]
+    width = (p[at.BANK_WIDTH] * (1 + p[at.BANK_TAIL] / s[BANK_FREEDOM])) ** 2
+    disagreement = p[at.BANK_DISAGREEMENT] * max(mean_square - mean**2, 0.0)
+    return mean, width * variance + disagreement, width * noise
+
+
+@inlined
+def _terms(age: float) -> tuple[float, float, float, float]:
+    """The age to each of POWERS, divided by that power."""
+    root = math.sqrt(age)
+    fourth_root = math.sqrt(root)
+    return 4 * fourth_root, 4 * fourth_root, 2 * root, age
+
+
+@inlined
+def _lasting(p: Floats, rate: float, log_ratio: float) -> float:
+    """The share of a rate that holds, on average, until a later age. Wear goes on, but a rise in output levels off."""
+    return 1 / (1 + p[at.BANK_RISE_FADE] * log_ratio) if rate < 0 else 1.0
+
+
+@inlined
+def _disturbance(
+    p: Floats, s: Floats, law: int, term: float, later_term: float, gain: float, log_ratio: float
+) -> tuple[float, float]:
+    """The variance that the time until a later age adds to a law's rate, and to its level besides.
+
+    Each has a part that grows with the wear, and a part that grows with the noise.
+    """
+    own, prior = BANK + law * LAW_SIZE, at.LAW_PRIORS + law * at.LAW_FIELDS
+    rate, noise, power = s[own + RATE], s[own + NOISE], POWERS[law]
+    drift = (p[prior + at.LAW_DRIFT] * rate) ** 2
+    drift += noise * p[prior + at.LAW_NOISE_DRIFT] ** 2 / (term * later_term * power**2)
+    walk = p[prior + at.LAW_WALK] ** 2 * abs(gain * rate) * later_term * power
+    walk += noise * p[prior + at.LAW_NOISE_WALK] ** 2 * log_ratio
+    return drift * log_ratio, walk
+
+
+@inlined
+def _level_variance(s: Floats, own: int, growth: float) -> float:
+    """The variance of a law's level, once its term has grown so much."""
+    added = growth * (2 * s[own + LEVEL_RATE_COVARIANCE] + growth * s[own + RATE_VARIANCE])
+    return max(s[own + LEVEL_VARIANCE] + added, 0.0)
+
+
+@inlined
+def _correct(s: Floats, own: int, miss: float, noise: float) -> None:
+    """The Kalman update of one law."""
+    variance, covariance = s[own + LEVEL_VARIANCE], s[own + LEVEL_RATE_COVARIANCE]
+    weight = 1 / (variance + noise)
+    s[own + LEVEL] += variance * weight * miss
+    s[own + RATE] += covariance * weight * miss
+    s[own + LEVEL_VARIANCE] = variance * noise * weight
+    s[own + LEVEL_RATE_COVARIANCE] = covariance * noise * weight
+    s[own + RATE_VARIANCE] = max(s[own + RATE_VARIANCE] - covariance**2 * weight, 0.0)
