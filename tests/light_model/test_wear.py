@@ -7,8 +7,10 @@ from hypothesis import strategies as st
 
 from benchmarks.light_accuracy import life_scores
 from fadecast.models.light import life, wear
+from fadecast.models.light.history import History
 from fadecast.models.light.model import builtin_model
 from fadecast.models.light.simulator import simulate_fleet
+from fadecast.models.light.training import train_model
 
 P = builtin_model().packed
 NAN = math.nan
@@ -57,12 +59,13 @@ def test_what_if_continues_from_the_wear_done(trained):
     assert now > cool > same + 0.01 > hot + 0.02
 
 
-def test_advancing_does_not_move_the_forecast():
-    s = after(FADING)
-    direct = ahead(s, 2_000)
-    wear.advance(P, s, s[wear.HOURS] + 800, NAN, NAN)
-    assert ahead(s, 1_200)[0] == pytest.approx(direct[0], abs=1e-12)
-    assert width(ahead(s, 1_200)) == pytest.approx(width(direct), rel=0.15)
+def test_advancing_does_not_move_the_forecast(trained):
+    p = trained.packed
+    s = after(FADING[:12], p)
+    direct = ahead(s, 2_000, p)
+    wear.advance(p, s, s[wear.HOURS] + 800, NAN, NAN)
+    assert ahead(s, 1_200, p)[0] == pytest.approx(direct[0], abs=1e-12)
+    assert width(ahead(s, 1_200, p)) == pytest.approx(width(direct), rel=0.15)
 
 
 def test_outlier_is_forgotten_and_a_step_is_not_taken_for_wear():
@@ -111,9 +114,36 @@ def test_life_is_withheld_with_a_reason(outputs, words):
     assert words in life.REASONS[reason]
 
 
+@pytest.mark.parametrize("outputs", [np.ones(3), np.ones(30), 1 + HOURS / 1e5, FADING[:3]])
+def test_three_measurements_give_a_p10_even_where_nothing_wears(trained, outputs):
+    for p in (P, trained.packed):
+        assert 168 < life.remaining_life(p, after(outputs, p), 0.7)[0] < math.inf
+
+
+@pytest.mark.parametrize("hours_scale", [0.1, 1, 10])
+@pytest.mark.parametrize("loss", [0.02, 0.5])
+@pytest.mark.parametrize("power", [0.4, 1])
+def test_generic_model_follows_any_scale_of_time_and_wear(hours_scale, loss, power):
+    hours = hours_scale * HOURS[:17]
+    path = np.exp(-loss * (hours / hours[-1]) ** power)
+    s = after([])
+    for age, output in zip(hours[:11], path, strict=False):
+        wear.observe(P, s, age, output, NAN, NAN)
+    mid, low, high = wear.predict(P, s, hours[-1], NAN, NAN)
+    assert low < path[-1] < high
+    assert abs(mid - path[-1]) < 0.4 * (path[10] - path[-1])
+
+
+def test_shared_error_grows_with_the_distance_beyond_the_ages_seen(trained):
+    young = train_model(History.of(simulate_fleet(30, 10, seed=1).readings)).packed
+    errors = [life.shared_error(p, after(FADING[:10] ** 1.5, p), 0.7) for p in (trained.packed, young)]
+    assert 0 < 1.5 * errors[0] < errors[1] < 1
+    assert life.shared_error(P, after(FADING[:2]), 0.7) == life.shared_error(P, after(FADING), 0.9) == 0
+
+
 def test_life_range_holds_the_truth_on_an_unseen_fleet(trained):
     held = np.array(life_scores(trained, simulate_fleet(300, 120, seed=2, drop_share=0)))[:, 0]
-    assert 0.7 <= held.mean() <= 0.9
+    assert 0.75 <= held.mean() <= 0.95
 
 
 def test_noisy_device_is_not_trusted():
@@ -141,5 +171,6 @@ def test_any_readings_give_finite_ordered_answers(trained, rows, generic):
         assert 0 <= life.trusted_span(p, s, 0.02) < math.inf
         quantiles = [hours for hours in life.remaining_life(p, s, 0.7)[:3] if not math.isnan(hours)]
         assert [0, *quantiles] == sorted([0, *quantiles])
+        assert 0 <= life.shared_error(p, s, 0.7) < math.inf
     wear.carry_over(p, other, s)
     assert np.isfinite(ahead(s, 500, other)).all()

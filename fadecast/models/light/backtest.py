@@ -27,7 +27,7 @@ def states(p: Floats, history: History) -> Floats:
 
 
 def damage_forecasts(p: Floats, history: History, after: Floats, origins: Ints, targets: Ints) -> Floats:
-    """By the fleet's law alone: the damage expected and found, its t law's scale and freedom, and the interval's sigma."""
+    """By the fleet's law alone: the damage expected and found, its t law's scale and freedom, and the band's sigma."""
     out = np.empty((5, len(origins)))
     _damage_forecasts(p, history.rows, after, origins, targets, out)
     return out

@@ -52,6 +52,8 @@ def move_to(s: Floats, then: Moment, temperature: float, current: float) -> None
 def moment(p: Floats, s: Floats, hours: float, speed: float) -> Moment:
     """Where the clock and the terms will stand at `hours`."""
     clock = max(s[CLOCK] + (hours - s[HOURS]) * speed / p[at.CLOCK_HOURS], 0.0)
+    if not follows_fleet(p):
+        return Moment(hours, speed, 1.0, clock, 0.0, 0.0, 0.0, 0.0, 0.0)
     log = math.log(clock) if clock > 0 else -math.inf
     late = math.exp(p[at.LATE_POWER] * log)
     if p[at.EARLY_ONSET] > 0:
@@ -124,6 +126,12 @@ def excess_stress(p: Floats, temperature: float, current: float) -> float:
     high, low = current / p[at.CURRENT_RANGE + at.HIGHEST], p[at.CURRENT_RANGE + at.LOWEST] / current
     excess = (max(hot, cold) - 3) / 30 if hot > 3 or cold > 3 else 0.0
     return excess + (min(max(high, low), 100.0) - 1.05 if high > 1.05 or low > 1.05 else 0.0)
+
+
+@inlined
+def follows_fleet(p: Floats) -> bool:
+    """Whether the fleet's law has a part in the forecast. The generic model saves the work."""
+    return p[at.BANK_SHARE] < 1 or p[at.BANK_SHARE_BEYOND] < 1
 
 
 @inlined

@@ -171,7 +171,7 @@ def t_factor(freedom: float) -> float:
     return 1 + (0.925 + 1.1 / freedom) / freedom
 
 
-@inner
+@inlined
 def outlook(p: Floats, s: Floats, then: Moment) -> tuple[float, float]:
     """The mean and unscaled variance of the damage at a moment, without measurement noise."""
     early, late, pattern, mean = growth(s, then)

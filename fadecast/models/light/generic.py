@@ -19,7 +19,7 @@ from fadecast.models.light.simulator import simulate_products
 from fadecast.models.light.training import rounded, train_model
 
 # One device shows less of its law than a fleet does, and none of the wear that is still to begin.
-EXTRAPOLATION = Extrapolation(faster_sd=0.7, slower_sd=0.2, onset_sd=0.04, collapse_distance=2.5, respite_distance=4.0)
+EXTRAPOLATION = Extrapolation(faster_sd=1.5, slower_sd=0.3, onset_sd=0.04, collapse_distance=2.7, respite_distance=3.0)
 _WEAR = {"bend": 0.67, "asm_share": 0.0, "soon_sigmas": NORMAL_90, "late_sigmas": NORMAL_90}
 _LEADS = np.array([1, 3, 6])
 _INTERVAL_WEIGHT, _SHORTFALL_WEIGHT, _PRIOR_WEIGHT = 0.3, 4.0, 3e-4
@@ -81,14 +81,14 @@ class BankScore:
         return np.bincount(self._products, values) / np.bincount(self._products)
 
 
-def fit_bank(base: Floats, iterations: int = _ITERATIONS) -> Bank:
+def fit_bank(base: Floats, score: BankScore, iterations: int = _ITERATIONS) -> Bank:
     """The bank that scores best in the packed model `base`. The search moves the logarithm of each number."""
-    score, first, p = BankScore(), FIRST_GUESS.packed(), base.copy()
+    first, p = FIRST_GUESS.packed(), base.copy()
     shares = at.BANK_FREEDOM - at.BANK  # these come first, and stay
 
     def moved(logs: Floats) -> Floats:
         values = first * np.exp(np.pad(logs, (shares, 0)))
-        weights = values[at.LAW_PRIORS - at.BANK + at.LAW_WEIGHT :: at.LAW_FIELDS]
+        weights = values[at.LAW_WEIGHT - at.BANK :][: at.LAWS]
         weights /= weights.sum()
         return values
 
@@ -98,15 +98,15 @@ def fit_bank(base: Floats, iterations: int = _ITERATIONS) -> Bank:
 
     options = {"maxiter": iterations, "eps": 1e-4}
     values = rounded(moved(minimize(cost, np.zeros(len(first) - shares), method="L-BFGS-B", options=options).x))
-    priors = np.reshape(values[at.LAW_PRIORS - at.BANK :], (at.LAWS, at.LAW_FIELDS)).tolist()
+    priors = np.reshape(values[at.LAW_PRIORS - at.BANK :], (at.LAW_FIELDS, at.LAWS)).T.tolist()
     laws = [dict(zip(Law.model_fields, prior, strict=True)) for prior in priors]
     return Bank.model_validate(dict(zip(Bank.model_fields, [*values[: at.LAW_PRIORS - at.BANK], laws], strict=True)))
 
 
-def train_generic(iterations: int = _ITERATIONS) -> LightModel:
+def train_generic() -> LightModel:
     trained = train_model(History.of(simulate_products()), period_hours=168.0, generic=True)
     base = trained.changed(wear=trained.wear.model_copy(update=_WEAR), extrapolation=EXTRAPOLATION)
-    return base.changed(bank=fit_bank(base.packed, iterations))
+    return base.changed(bank=fit_bank(base.packed, BankScore()))
 
 
 if __name__ == "__main__":

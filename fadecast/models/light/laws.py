@@ -16,9 +16,7 @@ import math
 from fadecast.models.light import layout as at
 from fadecast.models.light.layout import LAWS, Floats
 from fadecast.models.light.state import (
-    BANK,
     BANK_FREEDOM,
-    LAW_SIZE,
     LEVEL,
     LEVEL_RATE_COVARIANCE,
     LEVEL_VARIANCE,
@@ -43,7 +41,7 @@ STEP_SHARE, STEP_DOUBT = 0.8, 0.1
 
 @inlined
 def age_at(p: Floats, clock: float) -> float:
-    return clock * p[at.CLOCK_HOURS] / AGE_UNIT_HOURS + AGE_WHEN_NEW
+    return clock * p[at.CLOCK_HOURS] * (1 / AGE_UNIT_HOURS) + AGE_WHEN_NEW
 
 
 @inner
@@ -51,13 +49,12 @@ def start(p: Floats, s: Floats) -> None:
     """Give each law its prior."""
     s[BANK_FREEDOM] = p[at.BANK_FREEDOM]
     for law in range(LAWS):
-        own, prior = BANK + law * LAW_SIZE, at.LAW_PRIORS + law * at.LAW_FIELDS
-        s[own + LEVEL], s[own + RATE] = 0.0, p[prior + at.LAW_RATE]
-        s[own + LEVEL_VARIANCE] = p[prior + at.LAW_OFFSET_SD] ** 2
-        s[own + LEVEL_RATE_COVARIANCE] = 0.0
-        s[own + RATE_VARIANCE] = p[prior + at.LAW_RATE_SD] ** 2
-        s[own + NOISE] = p[prior + at.LAW_NOISE_SD] ** 2
-        s[own + WEIGHT] = p[prior + at.LAW_WEIGHT]
+        s[LEVEL + law], s[RATE + law] = 0.0, p[at.LAW_RATE + law]
+        s[LEVEL_VARIANCE + law] = p[at.LAW_OFFSET_SD + law] ** 2
+        s[LEVEL_RATE_COVARIANCE + law] = 0.0
+        s[RATE_VARIANCE + law] = p[at.LAW_RATE_SD + law] ** 2
+        s[NOISE + law] = p[at.LAW_NOISE_SD + law] ** 2
+        s[WEIGHT + law] = p[at.LAW_WEIGHT + law]
 
 
 @inner
@@ -65,18 +62,19 @@ def advance(p: Floats, s: Floats, age: float, later: float) -> None:
     """Move every law on to a later age."""
     log_ratio = math.log(later / age)
     terms, later_terms = _terms(age), _terms(later)
+    rise_lasting = _rise_lasting(p, log_ratio)
     for law in range(LAWS):
-        own = BANK + law * LAW_SIZE
         growth = later_terms[law] - terms[law]
-        lasting = _lasting(p, s[own + RATE], log_ratio)
-        gain = s[own + RATE] * growth * lasting
+        lasting = rise_lasting if s[RATE + law] < 0 else 1.0
+        gain = s[RATE + law] * growth * lasting
         drift, walk = _disturbance(p, s, law, terms[law], later_terms[law], gain, log_ratio)
-        drift, walk = drift / s[own + NOISE], walk / s[own + NOISE]
-        s[own + LEVEL_VARIANCE] = _level_variance(s, own, growth) + drift * growth**2 / 3 + walk
-        s[own + LEVEL_RATE_COVARIANCE] += (s[own + RATE_VARIANCE] + drift / 2) * growth
-        s[own + RATE_VARIANCE] += drift
-        s[own + LEVEL] += gain
-        s[own + RATE] *= lasting**2
+        per_noise = 1 / s[NOISE + law]
+        drift, walk = drift * per_noise, walk * per_noise
+        s[LEVEL_VARIANCE + law] = _level_variance(s, law, growth) + drift * growth**2 * (1 / 3) + walk
+        s[LEVEL_RATE_COVARIANCE + law] += (s[RATE_VARIANCE + law] + drift / 2) * growth
+        s[RATE_VARIANCE + law] += drift
+        s[LEVEL + law] += gain
+        s[RATE + law] *= lasting**2
 
 
 @inner
@@ -86,25 +84,23 @@ def observe(p: Floats, s: Floats, damage: float) -> None:
     jump = (p[at.BANK_JUMP] * (1 + 2 / freedom)) ** 2  # a noise level that few measurements gave may be far too low
     total = 0.0
     for law in range(LAWS):
-        own = BANK + law * LAW_SIZE
-        miss, noise = damage - s[own + LEVEL], s[own + NOISE]
-        spread = s[own + LEVEL_VARIANCE] + 1
+        miss, noise = damage - s[LEVEL + law], s[NOISE + law]
+        spread = s[LEVEL_VARIANCE + law] + 1
         squared = miss**2 / (spread * noise)
         student = math.exp(-(freedom + 1) / 2 * math.log(1 + squared / freedom)) / math.sqrt(spread * noise)
-        s[own + WEIGHT] *= student + _LEAST_LIKELIHOOD
-        total += s[own + WEIGHT]
+        s[WEIGHT + law] *= student + _LEAST_LIKELIHOOD
+        total += s[WEIGHT + law]
 
         excess = spread * max(squared / jump - 1, 0.0)
-        s[own + LEVEL_VARIANCE] += STEP_SHARE * excess
-        _correct(s, own, miss, 1 + (1 - STEP_SHARE) * excess)
-        s[own + LEVEL_VARIANCE] += STEP_DOUBT * excess * jump
+        s[LEVEL_VARIANCE + law] += STEP_SHARE * excess
+        _correct(s, law, miss, 1 + (1 - STEP_SHARE) * excess)
+        s[LEVEL_VARIANCE + law] += STEP_DOUBT * excess * jump
         noise *= 1 + (min(squared, jump) - 1) / (freedom + 1)
-        s[own + NOISE] = min(max(noise, _QUIETEST), _LOUDEST)
+        s[NOISE + law] = min(max(noise, _QUIETEST), _LOUDEST)
 
     for law in range(LAWS):
-        weight, prior = BANK + law * LAW_SIZE + WEIGHT, p[at.LAW_PRIORS + law * at.LAW_FIELDS + at.LAW_WEIGHT]
-        s[weight] += p[at.BANK_SWITCHING] * (prior * total - s[weight])
-        s[weight] /= total
+        weight = s[WEIGHT + law] / total
+        s[WEIGHT + law] = weight + p[at.BANK_SWITCHING] * (p[at.LAW_WEIGHT + law] - weight)
     s[BANK_FREEDOM] = (freedom + 1) / (1 + 1 / p[at.BANK_MEMORY])
 
 
@@ -112,8 +108,7 @@ def observe(p: Floats, s: Floats, damage: float) -> None:
 def restart_level(s: Floats, damage: float) -> None:
     """Forget the damage, and take it from one measurement."""
     for law in range(LAWS):
-        own = BANK + law * LAW_SIZE
-        s[own + LEVEL], s[own + LEVEL_VARIANCE], s[own + LEVEL_RATE_COVARIANCE] = damage, 1.0, 0.0
+        s[LEVEL + law], s[LEVEL_VARIANCE + law], s[LEVEL_RATE_COVARIANCE + law] = damage, 1.0, 0.0
 
 
 @inner
@@ -122,10 +117,9 @@ def resume(p: Floats, s: Floats, age: float, later: float, gain: float, gain_var
     terms, later_terms = _terms(age), _terms(later)
     noise = min(max(noise, _QUIETEST), _LOUDEST)
     for law in range(LAWS):
-        own = BANK + law * LAW_SIZE
         growth = max(later_terms[law] - terms[law], 1e-9)
-        s[own + RATE], s[own + RATE_VARIANCE] = gain / growth, gain_variance / growth**2 / noise
-        s[own + NOISE] = noise
+        s[RATE + law], s[RATE_VARIANCE + law] = gain / growth, gain_variance / growth**2 / noise
+        s[NOISE + law] = noise
 
 
 @inlined
@@ -133,7 +127,7 @@ def level(s: Floats) -> float:
     """The present damage."""
     total = 0.0
     for law in range(LAWS):
-        total += s[BANK + law * LAW_SIZE + WEIGHT] * s[BANK + law * LAW_SIZE + LEVEL]
+        total += s[WEIGHT + law] * s[LEVEL + law]
     return total
 
 
@@ -141,16 +135,16 @@ def level(s: Floats) -> float:
 def outlook(p: Floats, s: Floats, age: float, later: float, log_ratio: float) -> tuple[float, float, float]:
     """The damage at a later age, its variance, and that of a measurement's noise. `log_ratio` is that of the ages."""
     terms, later_terms = _terms(age), _terms(later)
+    rise_lasting = _rise_lasting(p, log_ratio)
     mean = mean_square = variance = noise = 0.0
     for law in range(LAWS):
-        own = BANK + law * LAW_SIZE
-        growth, weight = later_terms[law] - terms[law], s[own + WEIGHT]
-        gain = s[own + RATE] * growth * _lasting(p, s[own + RATE], log_ratio)
+        growth, weight = later_terms[law] - terms[law], s[WEIGHT + law]
+        gain = s[RATE + law] * growth * (rise_lasting if s[RATE + law] < 0 else 1.0)
         drift, walk = _disturbance(p, s, law, terms[law], later_terms[law], gain, log_ratio)
-        mean += weight * (s[own + LEVEL] + gain)
-        mean_square += weight * (s[own + LEVEL] + gain) ** 2
-        variance += weight * (s[own + NOISE] * _level_variance(s, own, growth) + drift * growth**2 / 3 + walk)
-        noise += weight * s[own + NOISE]
+        mean += weight * (s[LEVEL + law] + gain)
+        mean_square += weight * (s[LEVEL + law] + gain) ** 2
+        variance += weight * (s[NOISE + law] * _level_variance(s, law, growth) + drift * growth**2 * (1 / 3) + walk)
+        noise += weight * s[NOISE + law]
     width = (p[at.BANK_WIDTH] * (1 + p[at.BANK_TAIL] / s[BANK_FREEDOM])) ** 2
     disagreement = p[at.BANK_DISAGREEMENT] * max(mean_square - mean**2, 0.0)
     return mean, width * variance + disagreement, width * noise
@@ -165,9 +159,9 @@ def _terms(age: float) -> tuple[float, float, float, float]:
 
 
 @inlined
-def _lasting(p: Floats, rate: float, log_ratio: float) -> float:
-    """The share of a rate that holds, on average, until a later age. Wear goes on, but a rise in output levels off."""
-    return 1 / (1 + p[at.BANK_RISE_FADE] * log_ratio) if rate < 0 else 1.0
+def _rise_lasting(p: Floats, log_ratio: float) -> float:
+    """Wear goes on, but a rise in output levels off. This share of its rate holds, on average, until a later age."""
+    return 1 / (1 + p[at.BANK_RISE_FADE] * log_ratio)
 
 
 @inlined
@@ -178,29 +172,28 @@ def _disturbance(
 
     Each has a part that grows with the wear, and a part that grows with the noise.
     """
-    own, prior = BANK + law * LAW_SIZE, at.LAW_PRIORS + law * at.LAW_FIELDS
-    rate, noise, power = s[own + RATE], s[own + NOISE], POWERS[law]
-    drift = (p[prior + at.LAW_DRIFT] * rate) ** 2
-    drift += noise * p[prior + at.LAW_NOISE_DRIFT] ** 2 / (term * later_term * power**2)
-    walk = p[prior + at.LAW_WALK] ** 2 * abs(gain * rate) * later_term * power
-    walk += noise * p[prior + at.LAW_NOISE_WALK] ** 2 * log_ratio
+    rate, noise, power = s[RATE + law], s[NOISE + law], POWERS[law]
+    drift = (p[at.LAW_DRIFT + law] * rate) ** 2
+    drift += noise * p[at.LAW_NOISE_DRIFT + law] ** 2 / (term * later_term * power**2)
+    walk = p[at.LAW_WALK + law] ** 2 * abs(gain * rate) * later_term * power
+    walk += noise * p[at.LAW_NOISE_WALK + law] ** 2 * log_ratio
     return drift * log_ratio, walk
 
 
 @inlined
-def _level_variance(s: Floats, own: int, growth: float) -> float:
+def _level_variance(s: Floats, law: int, growth: float) -> float:
     """The variance of a law's level, once its term has grown so much."""
-    added = growth * (2 * s[own + LEVEL_RATE_COVARIANCE] + growth * s[own + RATE_VARIANCE])
-    return max(s[own + LEVEL_VARIANCE] + added, 0.0)
+    added = growth * (2 * s[LEVEL_RATE_COVARIANCE + law] + growth * s[RATE_VARIANCE + law])
+    return max(s[LEVEL_VARIANCE + law] + added, 0.0)
 
 
 @inlined
-def _correct(s: Floats, own: int, miss: float, noise: float) -> None:
+def _correct(s: Floats, law: int, miss: float, noise: float) -> None:
     """The Kalman update of one law."""
-    variance, covariance = s[own + LEVEL_VARIANCE], s[own + LEVEL_RATE_COVARIANCE]
+    variance, covariance = s[LEVEL_VARIANCE + law], s[LEVEL_RATE_COVARIANCE + law]
     weight = 1 / (variance + noise)
-    s[own + LEVEL] += variance * weight * miss
-    s[own + RATE] += covariance * weight * miss
-    s[own + LEVEL_VARIANCE] = variance * noise * weight
-    s[own + LEVEL_RATE_COVARIANCE] = covariance * noise * weight
-    s[own + RATE_VARIANCE] = max(s[own + RATE_VARIANCE] - covariance**2 * weight, 0.0)
+    s[LEVEL + law] += variance * weight * miss
+    s[RATE + law] += covariance * weight * miss
+    s[LEVEL_VARIANCE + law] = variance * noise * weight
+    s[LEVEL_RATE_COVARIANCE + law] = covariance * noise * weight
+    s[RATE_VARIANCE + law] = max(s[RATE_VARIANCE + law] - covariance**2 * weight, 0.0)

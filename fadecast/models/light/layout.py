@@ -73,7 +73,7 @@ BANK = 42
     BANK_DISAGREEMENT,
     LAW_PRIORS,
 ) = range(BANK, 53)
-# From LAW_PRIORS on, each law has these, in the order of `model.Law`.
+# Rows with an entry for each law, in the order of `model.Law`.
 LAW_FIELDS = 9
 (
     LAW_WEIGHT,
@@ -85,7 +85,7 @@ LAW_FIELDS = 9
     LAW_NOISE_DRIFT,
     LAW_WALK,
     LAW_NOISE_WALK,
-) = range(LAW_FIELDS)
+) = range(LAW_PRIORS, LAW_PRIORS + LAW_FIELDS * LAWS, LAWS)
 
 # Ranges seen in training. Each is the lowest, the typical and the highest value, or three NaNs if it was absent.
 HOURS_RANGE = LAW_PRIORS + LAWS * LAW_FIELDS

@@ -3,6 +3,7 @@
 Both are pure: the same history and model give the same answer. Neither needs even spacing.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -16,17 +17,19 @@ from fadecast.models.light.wear_fit import clock_reach
 
 FEWEST_DEVICES = 5
 FEWEST_MEASUREMENTS = 3  # of each of those devices
-_MOST_ROWS, _MOST_TRIAL_ROWS = 2_000, 800  # the fit takes about a second, and gains little from more
+_MOST_ROWS, _MOST_TRIAL_ROWS = 1_600, 700  # the fit takes about a second, and gains little from more
 _MOST_JUDGED_ROWS = 12_000
 _EARLIER_SHARE = 0.7  # of each path
 _FEWEST_TO_CUT = 4  # measurements in the earlier part of a path, for a trial to show anything of the law
 _AGED = 1.1  # how much older a fleet must be than a model has seen, for those hours to judge it
-_CLEARLY_BETTER = 0.95  # a model that has seen the same ages gives way only to this share of its error
+_CLEARLY_BETTER, _CLEARLY_WORSE = 0.95, 1.25  # what one trial must show to decide alone
+_HEAD_START = 1.05  # of an incumbent that was fitted on the very devices that judge it. So a tie goes to the newer
 _LEADS = np.arange(1, 7)
 _INTERVAL_WEIGHT = 0.1  # as in the weighted interval score, for one 90% interval
+_LEAST_ERROR = 1e-12
 
 _FEWEST_JUDGED = 30  # measurements
-_LEAST_COVERAGE = 0.6
+_LEAST_COVERAGE, _STANDARD_ERRORS = 0.75, 2  # coverage must lie this surely under that
 _LEAST_MISS = 0.005  # a smaller mean error changes no decision, however narrow the interval was
 
 
@@ -47,9 +50,10 @@ class Departure(NamedTuple):
 def learn(history: History, incumbent: LightModel, period_hours: float | None = None) -> LightModel | None:
     """A model trained on the history, if there is enough of it and it forecasts later hours better than `incumbent`.
 
-    A trial model is fitted to the earlier part of each path, and both forecast the later part. That cannot be done
-    where paths are too short to cut, and is not fair where the incumbent has seen the later ages. There, both forecast
-    the later part of devices that were left out of the fit.
+    Two trials score both on the later part of each path, as the new model's error over the incumbent's. In the forward
+    trial, the new model is fitted to the earlier parts alone, and so knows less than it will. In the other, it is
+    fitted to the whole paths of other devices, and so need not foresee the law. The truth lies between them.
+    The forward trial is left out where paths are too short to cut, or the incumbent has seen their later ages.
     """
     history = _long_enough(history)
     if history.size < FEWEST_DEVICES or not (history.gaps > 0).any():
@@ -59,18 +63,16 @@ def learn(history: History, incumbent: LightModel, period_hours: float | None = 
     if history.size < FEWEST_DEVICES or len(history.pairs(np.array([2]))[0]) < FEWEST_DEVICES:
         return None
 
-    judged = history.sample(_MOST_JUDGED_ROWS)
-    later = _unseen_later_rows(judged, incumbent)
-    if _can_cut(judged, later):
-        trial = training.draft(_long_enough(judged.only(~later)), period_hours, merge_hours, _MOST_TRIAL_ROWS)
-        if not _error(trial.packed, judged, later) < _error(incumbent.packed, judged, later):
-            return None
-        drafted = training.draft(history, period_hours, merge_hours, _MOST_ROWS)
+    forward = _forward_trial(history.sample(_MOST_JUDGED_ROWS), incumbent, period_hours, merge_hours)
+    if forward is not None and not forward < _CLEARLY_WORSE:
+        return None
+    drafted = training.draft(history, period_hours, merge_hours, _MOST_ROWS)
+    on_others = _other_devices_trial(drafted, incumbent)
+    if forward is None:
+        better = on_others < _CLEARLY_BETTER
     else:
-        drafted = training.draft(history, period_hours, merge_hours, _MOST_ROWS)
-        if not _better_on_other_devices(drafted, incumbent):
-            return None
-    return training.finish(drafted).changed(learned=True)
+        better = math.sqrt(forward * on_others) < (1 if incumbent.generic else _HEAD_START)
+    return training.finish(drafted).changed(learned=True) if better else None
 
 
 def has_left(history: History, model: LightModel) -> Departure:
@@ -80,17 +82,19 @@ def has_left(history: History, model: LightModel) -> Departure:
     if history.size < FEWEST_DEVICES:
         return Departure(False, history.size, 1.0, 0.0)
     history = history.sample(_MOST_JUDGED_ROWS)
-    origins, targets = _pairs(history, later_rows(history))
+    origins, targets = _pairs(history, _later_rows(history))
     if len(np.unique(targets)) < _FEWEST_JUDGED:
         return Departure(False, history.size, 1.0, 0.0)
     truth = history.rows[targets, AT_OUTPUT]
     mid, low, high = _forecasts(model.packed, history, origins, targets)
-    coverage = float(np.mean((low <= truth) & (truth <= high)))
-    left = coverage < _LEAST_COVERAGE and float(np.abs(truth - mid).mean()) > _LEAST_MISS
-    return Departure(left, history.size, coverage, float(np.mean(truth - mid)))
+    owners = np.unique(history.units[targets], return_inverse=True)[1]
+    held = np.bincount(owners, (low <= truth) & (truth <= high)) / np.bincount(owners)
+    surely_under = held.mean() + _STANDARD_ERRORS * held.std() / math.sqrt(len(held)) < _LEAST_COVERAGE
+    left = len(held) >= FEWEST_DEVICES and surely_under and np.abs(truth - mid).mean() > _LEAST_MISS
+    return Departure(bool(left), len(held), float(held.mean()), float(np.mean(truth - mid)))
 
 
-def later_rows(history: History) -> Flags:
+def _later_rows(history: History) -> Flags:
     """The later part of each path."""
     lengths = np.diff(history.starts)
     return history.ranks >= np.round(_EARLIER_SHARE * lengths)[history.units]
@@ -102,7 +106,7 @@ def _long_enough(history: History) -> History:
 
 def _unseen_later_rows(history: History, incumbent: LightModel) -> Flags:
     """The later rows that lie beyond the ages that the incumbent has seen. Half of that way is left to the trial."""
-    later = later_rows(history)
+    later = _later_rows(history)
     if incumbent.generic:
         return later
     reach = incumbent.wear.clock_reach
@@ -122,12 +126,17 @@ def _can_cut(history: History, later: Flags) -> bool:
     return len(np.unique(history.units[origins[history.ranks[origins] >= _FEWEST_TO_CUT - 1]])) >= FEWEST_DEVICES
 
 
-def _better_on_other_devices(drafted: training.Draft, incumbent: LightModel) -> bool:
-    error = incumbent_error = 0.0
-    for p, units in drafted.held_out:
-        error += _error(p, units, later_rows(units))
-        incumbent_error += _error(incumbent.packed, units, later_rows(units))
-    return error < _CLEARLY_BETTER * incumbent_error
+def _forward_trial(history: History, incumbent: LightModel, period_hours: float, merge_hours: float) -> float | None:
+    later = _unseen_later_rows(history, incumbent)
+    if not _can_cut(history, later):
+        return None
+    trial = training.draft(_long_enough(history.only(~later)), period_hours, merge_hours, _MOST_TRIAL_ROWS)
+    return _error(trial.packed, history, later) / _error(incumbent.packed, history, later)
+
+
+def _other_devices_trial(drafted: training.Draft, incumbent: LightModel) -> float:
+    error = sum(_error(p, units, _later_rows(units)) for p, units in drafted.held_out)
+    return error / _error(incumbent.packed, drafted.sample, _later_rows(drafted.sample))
 
 
 def _error(p: Floats, history: History, later: Flags) -> float:
@@ -135,7 +144,8 @@ def _error(p: Floats, history: History, later: Flags) -> float:
     origins, targets = _pairs(history, later)
     truth = history.rows[targets, AT_OUTPUT]
     bands = _forecasts(p, history, origins, targets)
-    return float(np.sum(np.abs(truth - bands[0]) + _INTERVAL_WEIGHT * backtest.interval_scores(bands, truth)))
+    errors = np.abs(truth - bands[0]) + _INTERVAL_WEIGHT * backtest.interval_scores(bands, truth)
+    return max(float(errors.sum()), _LEAST_ERROR)
 
 
 def _pairs(history: History, later: Flags) -> tuple[Ints, Ints]:

@@ -7,13 +7,9 @@ from fadecast.models.light import layout as at
 from fadecast.models.light.clock import moment
 from fadecast.models.light.layout import Floats
 from fadecast.models.light.state import (
-    BANK_FREEDOM,
     CLOCK,
     COUNT,
-    DAMAGE,
-    FREEDOM,
     HOURS,
-    MEAN,
     SPEED,
     inlined,
     inner,
@@ -68,7 +64,7 @@ def _likely_miss(p: Floats, s: Floats, span: float) -> float:
     fleeting = ahead.fleet_scale * p[at.TRANSIENT_SD] ** 2 * min(p[at.PERIOD] / p[at.TRANSIENT_HOURS], 1.0)
     own = wear.NORMAL_95**2 * (ahead.variance + ahead.noise) + draws * (ahead.noise + fleeting)
     # Promises go to the devices that look quiet, so one with few measurements is doubted twice over.
-    own *= fleet_law.t_factor(s[BANK_FREEDOM] if p[at.BANK_SHARE] == 1 else s[FREEDOM]) ** 2
+    own *= fleet_law.t_factor(wear.noise_freedom(p, s)) ** 2
     return math.sqrt(own + wear.NORMAL_95**2 * ahead.darker) / fleet_law.steepness(p, ahead.damage)
 
 
@@ -120,7 +116,7 @@ def _life(p: Floats, s: Floats, threshold: float, longest: float) -> tuple[float
     # 1. The median. A model that allows for an error in its law needs it for P10, even if it is to be withheld.
     doubts_law = p[at.COLLAPSE_DISTANCE] > 0
     searched = _CENTURY if doubts_law else longest
-    pace = max(s[MEAN + DAMAGE], 0.02 * room) / max(s[HOURS], 1e-6)  # only for the search's first guess
+    pace = max(wear.lasting_level(p, s), 0.02 * room) / max(s[HOURS], 1e-6)  # only for the search's first guess
     median = _crossing(p, s, limit, 0.0, room / pace, searched)
 
     # 2. P10, first as if the law were right.
@@ -136,14 +132,14 @@ def _life(p: Floats, s: Floats, threshold: float, longest: float) -> tuple[float
         quickened = _if_law_quickens(p, s, centre)
         # A collapse would bring all devices' ends closer together, as well as sooner.
         own_factor = quickened / _if_law_quickens(p, s, soon)
-        soon = min(centre / _joint(own_factor, centre / quickened), soon)
+        soon = min(centre / _joint(own_factor, centre / quickened, _clock_error(s, centre)), soon)
     if not median <= longest:
         return soon, math.nan, math.nan, _TOO_FAR
 
     # 3. P90, likewise.
     late = _crossing(p, s, limit, -p[at.LATE_SIGMAS], median * median / max(own_soon, median / 3), longest)
     if doubts_law and late > median:
-        late = median * _joint(late / median, _if_law_slows(p, s, median) / median)
+        late = median * _joint(late / median, _if_law_slows(p, s, median) / median, _clock_error(s, median))
     if not late <= longest:
         return soon, median, math.nan, _END_TOO_FAR
     return soon, median, max(late, median), _GIVEN
@@ -184,9 +180,15 @@ def _span_at(p: Floats, s: Floats, distance: float) -> float:
 
 
 @inlined
-def _joint(factor: float, other: float) -> float:
-    """The factor by which two independent errors move a life, given that of each."""
-    return math.exp(math.sqrt(math.log(factor) ** 2 + math.log(other) ** 2))
+def _clock_error(s: Floats, span: float) -> float:
+    """The factor by which a life may be off by an error in the clock, until the device has shown its own pace."""
+    return 1 + _LEAST_GAIN_ERROR * span / (span + s[HOURS])
+
+
+@inlined
+def _joint(first: float, second: float, third: float) -> float:
+    """The factor by which independent errors move a life, given that of each."""
+    return math.exp(math.sqrt(math.log(first) ** 2 + math.log(second) ** 2 + math.log(third) ** 2))
 
 
 @inlined
@@ -194,7 +196,7 @@ def _or_inf(hours: float) -> float:
     return hours if hours >= 0 else math.inf
 
 
-@inner
+@inlined
 def _outlook(p: Floats, s: Floats, span: float) -> wear.Outlook:
     then = moment(p, s, s[HOURS] + span, s[SPEED])
     return wear.outlook(p, s, then, wear.stress_widening(p, s, math.nan, math.nan))
@@ -208,7 +210,7 @@ def _overshoot(p: Floats, s: Floats, limit: float, sigmas: float, span: float) -
         return ahead.damage - limit
     more_noise = fleet_law.noise_variance(p, limit) - fleet_law.noise_variance(p, ahead.damage)
     margin = abs(sigmas) * math.sqrt(max(ahead.variance + ahead.noise + ahead.fleet_scale * more_noise, 0.0))
-    least = _LEAST_GAIN_ERROR * (ahead.damage - s[MEAN + DAMAGE])
+    least = _LEAST_GAIN_ERROR * (ahead.damage - wear.lasting_level(p, s))
     return ahead.damage + math.copysign(max(margin, least), sigmas) - limit
 
 

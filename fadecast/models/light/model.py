@@ -128,9 +128,7 @@ class Bank(_Part):
     memory: Annotated[float, Field(ge=1, le=1000)] = Field(description="Measurements that the noise remembers")
     switching: Share = Field(description="How far the weights go back to their priors at each measurement")
     rise_fade: Size = Field(description="How fast a rise in output levels off")
-    jump: Annotated[float, Field(ge=1, le=100)] = Field(
-        description="Sigmas beyond which a miss is a step or an outlier"
-    )
+    jump: Annotated[float, Field(ge=1, le=100)] = Field(description="Sigmas at which a miss is a step or an outlier")
     width: Annotated[float, Field(ge=0.01, le=100)] = Field(description="Interval factor")
     tail: Size = Field(description="How much wider the interval is while the noise is unsure")
     disagreement: Size = Field(description="Factor on the variance between the laws")
@@ -138,8 +136,8 @@ class Bank(_Part):
 
     def packed(self) -> Floats:
         priors = np.array([list(law.model_dump().values()) for law in self.laws])
-        priors[:, at.LAW_WEIGHT] /= priors[:, at.LAW_WEIGHT].sum()
-        return np.array([*self.model_dump(exclude={"laws"}).values(), *priors.ravel()])
+        priors[:, 0] /= priors[:, 0].sum()  # the weights
+        return np.array([*self.model_dump(exclude={"laws"}).values(), *priors.T.ravel()])
 
 
 class LightModel(_Part):

@@ -16,10 +16,11 @@ COVARIANCE = MEAN + 5  # the lower triangle, row by row
 
 # The bank of laws. A model without a bank leaves all of this at 0.
 BANK_FREEDOM = COVARIANCE + 15
-BANK = BANK_FREEDOM + 1  # then each law's numbers, in this order
-LAW_SIZE = 7
-LEVEL, RATE, LEVEL_VARIANCE, LEVEL_RATE_COVARIANCE, RATE_VARIANCE, NOISE, WEIGHT = range(LAW_SIZE)
-STATE_SIZE = BANK + LAWS * LAW_SIZE
+STATE_SIZE = BANK_FREEDOM + 1 + 7 * LAWS
+# Each of these is a row with an entry for each law, so that the processor can work on all the laws at once.
+LEVEL, RATE, LEVEL_VARIANCE, LEVEL_RATE_COVARIANCE, RATE_VARIANCE, NOISE, WEIGHT = range(
+    BANK_FREEDOM + 1, STATE_SIZE, LAWS
+)
 
 # These allocate nothing, so they skip reference counting. Only a leaf can be called from Python.
 leaf = partial(jit, _nrt=False)

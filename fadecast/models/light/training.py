@@ -28,8 +28,8 @@ _ASSUMED_UNITS = 20  # a wide normal counts as this many units in the range of l
 
 # No history can show how its own law will fail beyond its oldest ages, so these are the same for every trained model.
 # benchmarks/light_laws.py checks them.
-EXTRAPOLATION = Extrapolation(faster_sd=0.5, slower_sd=0.1, onset_sd=0.0, collapse_distance=2.5, respite_distance=4.0)
-BANK_SHARES = {"share": 0.05, "share_beyond": 0.4}
+EXTRAPOLATION = Extrapolation(faster_sd=1.3, slower_sd=0.25, onset_sd=0.0, collapse_distance=2.7, respite_distance=3.0)
+_BANK_SHARE, _BANK_SHARE_BEYOND = 0.0, 0.4
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ class Draft:
         p = fitted.copy()
         p[at.WIDTH], p[at.CLOCK_REACH] = self.width, self.fit.packed[at.CLOCK_REACH]
         p[at.EXTRAPOLATION : at.BANK] = EXTRAPOLATION.packed()
-        p[at.BANK : at.HOURS_RANGE] = _bank().packed()
+        p[at.BANK : at.HOURS_RANGE] = _bank(p).packed()
         return p
 
 
@@ -115,17 +115,19 @@ def finish(drafted: Draft, seed: int = 0, advance: Callable[[], None] = lambda: 
         wear=Wear.model_validate(dict(zip(Wear.model_fields, rounded(p[: at.PERIOD]), strict=True))),
         shape=tuple((float(row[0]), *rounded(row[1:])) for row in tables),
         extrapolation=EXTRAPOLATION,
-        bank=_bank(),
+        bank=_bank(p),
         learned=False,
         **_ranges(drafted.history),
     )
 
 
-def _bank() -> Bank:
+def _bank(p: Floats) -> Bank:
     """The built-in model's bank of laws, with the share that it has beside a fleet's own law."""
     bank = builtin_model().bank
     assert bank is not None
-    return bank.model_copy(update=BANK_SHARES)
+    quickening = max(float(p[at.LATE_POWER]), 1.0)  # no law in the bank quickens, so it knows little of such a fleet
+    beyond = max(round(_BANK_SHARE_BEYOND / quickening**3, 3), _BANK_SHARE)
+    return bank.model_copy(update={"share": _BANK_SHARE, "share_beyond": beyond})
 
 
 def spacing(history: History, period_hours: float | None = None) -> tuple[float, float]:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from fadecast.models.light import fleet_law, laws
 from fadecast.models.light import layout as at
-from fadecast.models.light.clock import Moment, excess_stress, known, moment, move_to, speed_at, tables
+from fadecast.models.light.clock import Moment, excess_stress, follows_fleet, known, moment, move_to, speed_at, tables
 from fadecast.models.light.fleet_law import DIMMEST, damage_of, output_of, steepness, t_factor
 from fadecast.models.light.layout import Floats
 from fadecast.models.light.state import (
@@ -70,7 +70,8 @@ def start(p: Floats, s: Floats) -> None:
 def advance(p: Floats, s: Floats, hours: float, temperature: float, current: float) -> None:
     """Move on to `hours` without a measurement."""
     then = moment(p, s, max(hours, s[HOURS]), speed_at(p, s, temperature, current))
-    fleet_law.advance(p, s, then)
+    if follows_fleet(p):
+        fleet_law.advance(p, s, then)
     if _has_bank(p):
         laws.advance(p, s, laws.age_at(p, s[CLOCK]), laws.age_at(p, then.clock))
     move_to(s, then, temperature, current)
@@ -85,7 +86,8 @@ def observe(p: Floats, s: Floats, hours: float, output: float, temperature: floa
     if s[HOURS] == 0 and output == 1:
         return  # true by definition, so it says nothing of this device
     damage = damage_of(p, output)
-    fleet_law.observe(p, s, damage, gap, s[LATE_TERM] - late_term)
+    if follows_fleet(p):
+        fleet_law.observe(p, s, damage, gap, s[LATE_TERM] - late_term)
     if _has_bank(p):
         laws.observe(p, s, damage)
 
@@ -137,7 +139,7 @@ def carry_over(old: Floats, new: Floats, s: Floats) -> None:
     hours, count, temperature, current = s[HOURS], s[COUNT], s[TEMPERATURE], s[CURRENT]
     worn_hours = s[CLOCK] * old[at.CLOCK_HOURS] / s[SPEED]  # at the present stress
     soon = hours + max(_CARRIED_SHARE * hours, old[at.PERIOD])
-    freedom = min(s[FREEDOM], count / 2)
+    freedom = min(noise_freedom(old, s), count / 2)
     output, noise, later_output, later_variance = _summary(old, s, soon)
 
     # 2. A device of that age under the new model.
@@ -165,12 +167,12 @@ def carry_over(old: Floats, new: Floats, s: Floats) -> None:
 def _summary(p: Floats, s: Floats, hours: float) -> tuple[float, float, float, float]:
     """The output now and its noise's variance, then the output at `hours` and its variance."""
     then = moment(p, s, hours, s[SPEED])
-    damage = s[MEAN + DAMAGE]
-    later, variance = fleet_law.outlook(p, s, then)
-    variance *= s[NOISE_LEVEL]
-    noise = fleet_law.scatter(p, damage) * s[NOISE_LEVEL]
-    if p[at.BANK_SHARE] == 1:
-        damage = laws.level(s)
+    damage = lasting_level(p, s)
+    if follows_fleet(p):
+        later, variance = fleet_law.outlook(p, s, then)
+        variance *= s[NOISE_LEVEL]
+        noise = fleet_law.scatter(p, damage) * s[NOISE_LEVEL]
+    else:
         later, variance, noise, _, _, _ = outlook(p, s, then, 1.0)
     return (
         output_of(p, damage),
@@ -184,10 +186,11 @@ def _summary(p: Floats, s: Floats, hours: float) -> tuple[float, float, float, f
 def outlook(p: Floats, s: Floats, then: Moment, widening: float) -> Outlook:
     """The damage at a moment. `widening` is from `stress_widening`."""
     age, later = laws.age_at(p, s[CLOCK]), laws.age_at(p, then.clock)
-    log_ratio = abs(math.log(later / age)) if _has_bank(p) else 0.0
-    beyond = _share_beyond(p, s, then, later, log_ratio)
-    distance = beyond * log_ratio
-    share = p[at.BANK_SHARE] + (p[at.BANK_SHARE_BEYOND] - p[at.BANK_SHARE]) * beyond
+    log_ratio = unknown = unseen = 0.0
+    if p[at.BANK_SHARE] > 0 or (_has_bank(p) and _is_beyond(p, then)):
+        log_ratio = abs(math.log(later / age))
+        unknown, unseen = _shares_beyond(p, s, then, later, log_ratio)
+    share = p[at.BANK_SHARE] + (p[at.BANK_SHARE_BEYOND] - p[at.BANK_SHARE]) * unknown
 
     damage = variance = noise = fleet_scale = 0.0
     if share < 1:
@@ -195,36 +198,53 @@ def outlook(p: Floats, s: Floats, then: Moment, widening: float) -> Outlook:
         fleet_scale = (p[at.WIDTH] * t_factor(s[FREEDOM])) ** 2 * s[NOISE_LEVEL]
         variance *= fleet_scale
         noise = fleet_scale * fleet_law.noise_variance(p, damage)
-    if share > 0:
+    bank = laws.outlook(p, s, age, later, log_ratio) if share > 0 else (0.0, 0.0, 0.0)
+    if share == 1:
+        damage, variance, noise = bank
+    elif share > 0:
         # The two intervals are averaged, and then widened by the gap between their middles.
-        bank_damage, bank_variance, bank_noise = laws.outlook(p, s, age, later, log_ratio)
+        bank_damage, bank_variance, bank_noise = bank
         sd = (1 - share) * math.sqrt(variance + noise) + share * math.sqrt(bank_variance + bank_noise)
         noise = ((1 - share) * math.sqrt(noise) + share * math.sqrt(bank_noise)) ** 2
         variance = max(sd**2 - noise, 0.0) + (share * (1 - share) * (bank_damage - damage)) ** 2
         damage += share * (bank_damage - damage)
         fleet_scale *= (1 - share) ** 2
 
-    unseen_gain = (damage - level(p, s)) * beyond
-    darker = (p[at.FASTER_SD] * unseen_gain) ** 2 * distance + p[at.ONSET_SD] ** 2 * distance**3
-    brighter = (p[at.SLOWER_SD] * unseen_gain) ** 2 * distance
+    darker = brighter = 0.0
+    if unseen > 0:
+        # The error in the law grows with the distance in age, and as the gain dwarfs the damage that has been seen.
+        distance, now = unseen * log_ratio, level(p, s)
+        gain = abs(damage - now) * unseen
+        doubted = gain**2 / (gain + abs(now)) if gain > 0 else 0.0
+        darker = (p[at.FASTER_SD] * doubted) ** 2 * distance + p[at.ONSET_SD] ** 2 * distance**3
+        brighter = (p[at.SLOWER_SD] * doubted) ** 2 * distance
     wider = widening**2
     return Outlook(damage, wider * variance, wider * noise, darker, brighter, wider * fleet_scale)
 
 
 @inlined
-def _share_beyond(p: Floats, s: Floats, then: Moment, later: float, log_ratio: float) -> float:
-    """The share of the way to a moment that lies beyond the ages seen. `log_ratio` measures the whole way."""
+def _is_beyond(p: Floats, then: Moment) -> bool:
+    return then.clock > p[at.CLOCK_REACH] or then.hours > p[at.HOURS_RANGE + at.HIGHEST]
+
+
+@inlined
+def _shares_beyond(p: Floats, s: Floats, then: Moment, later: float, log_ratio: float) -> tuple[float, float]:
+    """The shares of the way to a moment that lie beyond the fleet's law, and beyond all that has been seen.
+
+    They differ for a device that runs cooler than a test did, but for longer: not all wear is hastened by stress.
+    `log_ratio` measures the whole way.
+    """
     if log_ratio == 0 or then.clock <= s[CLOCK]:
-        return 0.0
+        return 0.0, 0.0
     if p[at.GENERIC] or s[CLOCK] >= p[at.CLOCK_REACH]:
-        return 1.0
-    past = later / oldest_age(p, s)
-    if not p[at.SHAPE_BY_CLOCK]:  # such a shape ends at its last hours, however cool the device
-        past = max(past, then.hours / p[at.HOURS_RANGE + at.HIGHEST])
-    return min(math.log(past) / log_ratio, 1.0) if past > 1 else 0.0
+        return 1.0, 1.0
+    by_clock, by_hours = later / oldest_age(p, s), then.hours / p[at.HOURS_RANGE + at.HIGHEST]
+    unknown = min(math.log(by_clock) / log_ratio, 1.0) if by_clock > 1 else 0.0
+    unseen = min(math.log(by_hours) / log_ratio, 1.0) if by_hours > max(by_clock, 1.0) else unknown
+    return unknown if p[at.SHAPE_BY_CLOCK] else unseen, unseen
 
 
-@inner
+@inlined
 def band(p: Floats, ahead: Outlook) -> tuple[float, float, float]:
     """A reading's median, and its 90% interval."""
     most = ahead.damage + NORMAL_95 * math.sqrt(ahead.variance + ahead.noise + ahead.darker)
@@ -240,6 +260,18 @@ def level(p: Floats, s: Floats) -> float:
 
 
 @inlined
+def lasting_level(p: Floats, s: Floats) -> float:
+    """The present damage, without a passing departure."""
+    return s[MEAN + DAMAGE] if follows_fleet(p) else laws.level(s)
+
+
+@inlined
+def noise_freedom(p: Floats, s: Floats) -> float:
+    """The number of measurements that the noise level is worth."""
+    return s[FREEDOM] if follows_fleet(p) else s[BANK_FREEDOM]
+
+
+@inlined
 def oldest_age(p: Floats, s: Floats) -> float:
     """The age up to which wear has been seen: in this device, or in the fleet that the model was trained on."""
     return laws.age_at(p, s[CLOCK] if p[at.GENERIC] else max(s[CLOCK], p[at.CLOCK_REACH]))
@@ -249,10 +281,10 @@ def oldest_age(p: Floats, s: Floats) -> float:
 def stress_widening(p: Floats, s: Floats, temperature: float, current: float) -> float:
     """From 1 to 2: how much wider an interval is for a stress outside the trained range."""
     excess = excess_stress(p, known(temperature, s[TEMPERATURE]), known(current, s[CURRENT]))
-    return 1 + excess / (1 + excess)
+    return 1 + excess / (1 + excess) if excess > 0 else 1.0
 
 
-@inner
+@inlined
 def _outlook_at(p: Floats, s: Floats, hours: float, temperature: float, current: float) -> Outlook:
     then = moment(p, s, hours, speed_at(p, s, temperature, current))
     return outlook(p, s, then, stress_widening(p, s, temperature, current))

@@ -4,12 +4,12 @@ The priors scale with the history's own loss and noise. They keep a small histor
 the physics of a stress that it never varied.
 """
 
+import math
 from dataclasses import dataclass
 from itertools import product
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, logit
 
 from fadecast.models.light import backtest
 from fadecast.models.light import layout as at
@@ -21,8 +21,8 @@ from fadecast.models.light.state import CLOCK
 _LEADS = {1: 2, 3: 1, 8: 0.5, 20: 0.25}  # measurements ahead, and how much those forecasts count
 _PLAIN_ROUNDS = 2  # before the shape and the pattern are fitted too
 _MOST_ROUNDS = 28
-_SHAPING_ROUNDS = (0, 2, 5, 8)  # in which the tables' priors are chosen again
-_SETTLED = 0.02  # a round that gains less log probability is the last
+_SHAPING_ROUNDS = (0, 2, 4)  # in which the tables' priors are chosen again
+_SETTLED = 0.2  # a round that gains less log probability is the last
 _STEP_SHARES = 0.4 ** np.arange(8)
 _MOST_SIGMAS = 6
 _SHAPE_KNOTS, _CLOCK_KNOTS, _PATTERN_KNOTS = 12, 16, 12
@@ -45,9 +45,10 @@ class Prior:
 
     def value(self, sigmas: float) -> float:
         if self.bounds is None:
-            return self.median * np.exp(self.sd * sigmas)
+            return self.median * math.exp(self.sd * sigmas)
         low, high = self.bounds
-        return low + (high - low) * expit(logit((self.median - low) / (high - low)) + self.sd * sigmas)
+        odds = (self.median - low) / (high - self.median) * math.exp(self.sd * sigmas)
+        return low + (high - low) * odds / (1 + odds)
 
 
 def _priors(loss: float, noise: float, period_hours: float) -> dict[int, Prior]:
@@ -57,7 +58,7 @@ def _priors(loss: float, noise: float, period_hours: float) -> dict[int, Prior]:
         at.EARLY_POWER: Prior(0.5, 0.8, (-1.5, 1.4)),
         at.EARLY_ONSET: Prior(0.005, 1.5, (1e-6, 1)),
         at.LATE_LOSS: Prior(0.15 * loss, 1.5),
-        at.LATE_POWER: Prior(1.1, 1.0, (0.75, 4)),
+        at.LATE_POWER: Prior(1.0, 0.6, (0.2, 4)),
         at.ACTIVATION: Prior(0.35, 0.5, (-1, 2.5)),
         at.CURRENT_POWER: Prior(1.3, 0.5, (-3, 7)),
         at.OFFSET_SD: Prior(noise, 1.2),
@@ -186,10 +187,8 @@ class _Problem:
 
     def packed(self, point: Floats) -> Floats:
         p = self.base.copy()
-        for (index, prior), sigmas in zip(
-            self.priors.items(), np.clip(point, -_MOST_SIGMAS, _MOST_SIGMAS), strict=False
-        ):
-            p[index] = prior.value(sigmas)
+        sigmas = np.clip(point[: len(self.priors)], -_MOST_SIGMAS, _MOST_SIGMAS).tolist()
+        p[list(self.priors)] = [prior.value(each) for prior, each in zip(self.priors.values(), sigmas, strict=True)]
         for packed_at, block, knots, _ in self.tables:
             p[packed_at + 1 :][: len(self.knots)] = np.interp(self.knots, knots, point[block]) * self.noise
         scale_early_term(p)
