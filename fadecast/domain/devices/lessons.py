@@ -11,17 +11,19 @@ from fadecast.models.light.history import History
 from fadecast.models.light.model import LightModel, builtin_model
 
 MOST_LIVES = 256  # that one model learns from
-OWN_MODEL_LIVES = 20  # a part with fewer learns together with the other such parts
+OWN_MODEL_LIVES = 5  # the fewest that a model is learned from
+MOST_OWN_MODELS = 16  # each takes a second or two
 # A few old devices must not drown among many new ones, so they get this share of a sample if they can fill it.
 OLD_SHARE = 0.75
 OLD_RANK, OLD_FRACTION = 20, 0.25  # a life is old if it has reached this fraction of the age of the 20th oldest
 
 
 def learning_groups(lives_by_part: Mapping[str, int]) -> list[tuple[str, ...]]:
-    """The parts that share a model."""
-    parts = sorted(lives_by_part)
-    alone: list[tuple[str, ...]] = [(part,) for part in parts if lives_by_part[part] >= OWN_MODEL_LIVES]
-    pooled = tuple(part for part in parts if lives_by_part[part] < OWN_MODEL_LIVES)
+    """The parts that share a model. The largest have one each, and all the others learn together."""
+    largest = sorted(lives_by_part, key=lambda part: (-min(lives_by_part[part], MOST_LIVES), part))[:MOST_OWN_MODELS]
+    own = {part for part in largest if lives_by_part[part] >= OWN_MODEL_LIVES}
+    alone: list[tuple[str, ...]] = [(part,) for part in sorted(own)]
+    pooled = tuple(sorted(lives_by_part.keys() - own))
     return [*alone, pooled] if pooled else alone
 
 
@@ -60,4 +62,4 @@ def better_model(sample: Collection[LifePath], incumbent: LightModel) -> LightMo
     if model is None:
         return None
     # The paths hold readings as the built-in model averages them, so the learned one must average them alike.
-    return LightModel.model_validate(model.model_dump() | {"merge_hours": builtin_model().merge_hours})
+    return model.changed(merge_hours=builtin_model().merge_hours)
