@@ -32,6 +32,12 @@ _SECTIONS = {
         "life_in_p10_p90",
         "life_withheld",
     ),
+    "Forward in time: all later readings, forecast when each device had run this share of its hours": (
+        "forward_mean_error",
+        "forward_coverage_90",
+        "forward_ended_before_p10",
+        "forward_outlived_p90",
+    ),
 }
 
 
@@ -84,7 +90,7 @@ def evaluate(
     format: Format = "table",
     config: Config = None,
 ) -> None:
-    """Backtest on past readings, beside the baselines. Each third of the devices is scored by the rest's model."""
+    """Backtest on past readings, beside the baselines: on other devices, and forward in time."""
     import polars as pl
 
     from fadecast.api.light_evaluate import evaluate_light
@@ -115,7 +121,7 @@ def evaluate(
 
 
 def _shown(measure: str, value: float) -> str:
-    return format(value, ",.0f" if measure.endswith("_hours") else ".4f" if measure == "mean_error" else ".0%")
+    return format(value, ",.0f" if measure.endswith("_hours") else ".4f" if measure.endswith("mean_error") else ".0%")
 
 
 @app.command()

@@ -68,6 +68,22 @@ def test_evaluation_of_a_straight_fall_has_the_worked_values():
     assert found["life_within_20_percent", "tm21", "75%"] == (1, 1)
 
 
+def test_forward_scores_show_a_late_collapse_that_scores_on_other_devices_hide():
+    hours = np.tile(250.0 * np.arange(21), 9)
+    output = 1 - 0.05 * hours / 5_000 - 0.4 * (np.maximum(hours - 3_000, 0) / 2_000) ** 2
+    noise = np.random.default_rng(0).normal(0, 0.002, len(hours)) * (hours > 0)
+    frame = pl.DataFrame(
+        {"device_id": np.repeat([*"abcdefghi"], 21), "hours": hours, "relative_output": output + noise}
+    )
+    found = {row[:3]: row[3:] for row in evaluate_light(frame).rows()}
+    assert found["coverage_90", "default", "1-6"][0] > 0.8
+    coverage, cases = found["forward_coverage_90", "default", "50%"]
+    assert coverage < 0.5
+    assert cases == 9 * 10
+    assert found["forward_ended_before_p10", "default", "50%"] == (1, 9)
+    assert found["forward_mean_error", "last_value", "50%"][0] == pytest.approx(0.141, abs=0.003)
+
+
 def test_simulated_fleet_is_seeded_and_its_truth_matches_its_readings():
     fleet = simulate_fleet(50, 120, seed=3, drop_share=0.5, noise=0)
     frame = pl.DataFrame(fleet.readings)

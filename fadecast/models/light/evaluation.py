@@ -1,6 +1,8 @@
 """Score a model on a history that it has not seen, beside the baselines.
 
 From each unit's third measurement on, every method forecasts the rest of the unit's path from what was known then.
+Those scores say how well a model that knows whole lives serves other devices. The forward scores say how well it
+foresees ages that no device had reached: they cut every path short, and ask about all that followed.
 """
 
 from collections import defaultdict
@@ -18,6 +20,8 @@ AHEAD = 6
 SEEN = 3
 LIFE_SHARES = (0.25, 0.5, 0.75)  # lambda
 LIFE_MARGIN = 0.2  # alpha
+FORWARD_SHARES = (0.25, 0.5, 0.75)  # of each unit's hours
+_LEAST_WEAR = 0.01  # a fleet that has lost less has no life to score
 _FURTHEST = 200  # measurements for which a promise is followed
 _MOST_PAIRS = 1_000_000
 
@@ -49,6 +53,38 @@ class Evaluation:
             after = backtest.states(model.packed, part)
             self._outputs(model, part, after)
             self._lives(model.packed, part, after, limits[units])
+
+    def add_forward(self, model: LightModel, history: History, share: float, thresholds: float | Floats = 0.7) -> None:
+        """Score the forecasts that were made when each unit had run this share of its hours."""
+        history = history.averaged(model.period_hours, model.merge_hours)
+        p, at = model.packed, f"{share:.0%}"
+        seen = seen_by(history, share)
+        newest = np.maximum.reduceat(np.where(seen, np.arange(len(seen)), -1), history.starts[:-1])
+        stretches = np.cumsum(history.steps)
+        targets = np.flatnonzero(~seen & (stretches == stretches[newest[history.units]]))
+        if not len(targets):
+            return
+        origins, truth = newest[history.units[targets]], history.rows[targets, AT_OUTPUT]
+        after = backtest.states(p, history)
+        published = backtest.asm_forecasts(p, history, origins, targets)
+        mid, low, high = backtest.blended(p, backtest.filter_forecasts(p, history, after, origins, targets), published)
+        for method, forecast in {
+            "default": mid,
+            "asm": published,
+            "last_value": history.rows[origins, AT_OUTPUT],
+        }.items():
+            self._note("forward_mean_error", method, at, np.abs(forecast - truth))
+        self._note("forward_coverage_90", "default", at, (low <= truth) & (truth <= high))
+
+        # Few devices of a young fleet have ended. So a life runs to the output that half of them fell below.
+        halfway = np.median(np.minimum.reduceat(history.rows[:, AT_OUTPUT], history.starts[:-1]))
+        limits = np.maximum(np.broadcast_to(thresholds, history.size), halfway)
+        left = crossings(history, limits) - history.hours[newest]
+        followed = history.hours[history.starts[1:] - 1] - history.hours[newest]
+        units = np.flatnonzero((followed > 0) & ~(left <= 0) & (halfway < 1 - _LEAST_WEAR))
+        p10, _, p90 = np.reshape([life.raw_life(p, after[newest[unit]], limits[unit]) for unit in units], (-1, 3)).T
+        self._note("forward_ended_before_p10", "default", at, left[units] < p10)
+        self._note("forward_outlived_p90", "default", at, np.fmin(left, followed)[units] > p90)
 
     def _note(self, measure: str, method: str, at: str, outcomes: Floats | Flags) -> None:
         totals = self._totals[measure, method, at]
@@ -110,6 +146,12 @@ class Evaluation:
             self._note("life_within_20_percent", "tm21", at, np.abs(fitted - left) <= LIFE_MARGIN * left)
             self._note("life_in_p10_p90", "default", at, ((p10 <= left) & ~(left > p90))[given])
             self._note("life_withheld", "default", at, ~given)
+
+
+def seen_by(history: History, share: float) -> Flags:
+    """The rows that were known when each unit had run a share of its hours, and at least its first few."""
+    last_hours = history.hours[history.starts[1:] - 1]
+    return (history.hours <= share * last_hours[history.units]) | (history.ranks < SEEN)
 
 
 def crossings(history: History, thresholds: Floats) -> Floats:
