@@ -27,6 +27,8 @@ class Forecast(TypedDict):
     device_id: str
     part_number: NotRequired[str]
     site: NotRequired[str]
+    unit_id: NotRequired[str]
+    lot: NotRequired[str]
     time: NotRequired[Annotated[datetime, Field(description="The newest reading's")]]
     hours: Annotated[float, Field(description="The newest reading's, also after a late one")]
     life: Annotated[int, Field(description="1, and one more for each replacement")]

@@ -40,6 +40,8 @@ class Reading(TypedDict):
     ]
     part_number: NotRequired[Annotated[Name | None, Field(description="The LED's. It picks the model and threshold")]]
     site: NotRequired[Annotated[Name | None, Field(description="Where the device is")]]
+    unit_id: NotRequired[Annotated[Name | None, Field(description="The reactor or lamp head that the device is in")]]
+    lot: NotRequired[Annotated[Name | None, Field(description="The LED's production lot")]]
     event: NotRequired[Annotated[Event | None, Field(description="What happened just before this reading")]]
     output_unit: NotRequired[
         Annotated[OutputUnit | None, Field(description="Of this `relative_output`, whatever the setting says")]

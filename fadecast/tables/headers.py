@@ -60,7 +60,7 @@ class Matcher:
                 names.add(name)
             elif found := self._look_up(cell):
                 names.add(found[0].name)
-        return names
+        return names | {"device_id"} if "unit_id" in names else names
 
     def count(self, row: Sequence[str | None]) -> int:
         return len(self.fields_in(row))
@@ -92,6 +92,12 @@ class Matcher:
                 field, rank, unit = found
                 if field.name not in matches and self.named.get(field.name) not in ("", ALL):
                     claims.setdefault(field.name, []).append((rank, Match(position, unit)))
+        # A lab calls each LED a unit. Beside another id, `unit_id` is the equipment that the device is in.
+        if "device_id" not in claims.keys() | matches.keys() and "unit_id" in claims:
+            units = [claim for claim in claims["unit_id"] if fold(header[claim[1].position] or "") == "unitid"]
+            if units and self.named.get("device_id") not in ("", ALL):
+                claims["device_id"] = units
+                del claims["unit_id"]
         for name, rivals in claims.items():
             (rank, best), *others = sorted(rivals)
             if others and others[0][0] == rank:

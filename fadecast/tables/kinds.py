@@ -43,7 +43,7 @@ PIECES = _units("pcs pc pieces ea each units x")
 DEVICE_ID = Field(
     "device_id",
     "id",
-    "device ledid unitid serialnumber serialno serial sn sampleid sampleno unitno ledno deviceno lampid dut "
+    "device ledid serialnumber serialno serial sn sampleid sampleno unitno ledno deviceno lampid dut "
     "led unit sample lamp id",
 )
 HOURS = Field(
@@ -130,6 +130,8 @@ READINGS = Kind(
         Field("time", "time", "timestamp datetime timeutc measuredat date"),
         PART_NUMBER,
         Field("site", "label", "siteid sitename location plant"),
+        Field("unit_id", "id", "reactor reactorid lamphead headid equipment equipmentid"),
+        Field("lot", "id", "lotid lotno lotnumber lotcode batch batchid batchno batchnumber productionlot"),
     ),
     required=("device_id", "hours"),
     vital=("relative_output", "radiant_power_mw"),
@@ -141,7 +143,12 @@ UNITS_TESTED = Field(
 FAILED_UNITS = Field("failed_units", "number", "numberoffailures nooffailures unitsfailed", PIECES)
 TESTS = replace(READINGS, fields=(*READINGS.fields, UNITS_TESTED, FAILED_UNITS))
 """Readings from a lab, in which a device may stand for the mean of a test's units."""
-POINTS = Kind("points", (DEVICE_ID, HOURS, TEMPERATURE, CURRENT), ("device_id", "hours"), keeps_other_columns=False)
+POINTS = Kind(
+    "points",
+    (replace(DEVICE_ID, aliases=DEVICE_ID.aliases + " unitid"), HOURS, TEMPERATURE, CURRENT),
+    ("device_id", "hours"),
+    keeps_other_columns=False,
+)
 PARTS = Kind(
     "parts",
     (
