@@ -9,11 +9,11 @@ import polars as pl
 from fadecast.domain.devices.engine import CHUNK, Engine
 from fadecast.domain.devices.model_set import ModelSet
 from fadecast.domain.devices.policy import LightPolicy
-from fadecast.domain.devices.records import EVENTS, PART_NUMBER, READING, Array
+from fadecast.domain.devices.records import EVENTS, PART_NUMBER, READING, SIDE_VALUE_LOST, Array
 from fadecast.domain.devices.table import DeviceTable
 from fadecast.errors import InputError
 from fadecast.messages.outputs import Outputs
-from fadecast.messages.reading_checks import LAST_MS
+from fadecast.messages.reading_checks import LAST_MS, LOST
 from fadecast.messages.readings import LABELS, NUMBERS
 from fadecast.tables import ReadOptions, Source
 from fadecast.tables.readings import read_readings, valid_readings
@@ -79,7 +79,18 @@ def measurements(source: Source, options: ReadOptions | None = None, policy: Lig
 class CountedReadings:
     """The readings that counted, as the engine understood them."""
 
-    FIELDS = ("slot", "life", "hours", "age", "own_age", "own_output", "own_temperature", "own_current", "stepped")
+    FIELDS = (
+        "slot",
+        "life",
+        "hours",
+        "age",
+        "own_age",
+        "own_output",
+        "own_temperature",
+        "own_current",
+        "stepped",
+        "corrected",
+    )
 
     def __init__(self, table: DeviceTable) -> None:
         self._table = table
@@ -92,7 +103,12 @@ class CountedReadings:
         """`hours` counts from the start of each life, and `meter_hours` is as it was read."""
         columns = zip((*self.FIELDS, "part"), np.concatenate(self._pieces, axis=1), strict=True)
         rows = pl.DataFrame(dict(columns), nan_to_null=True)
+        rows = rows.drop_nulls("own_age")  # events that came with no output
         rows = rows.filter(pl.col("own_age") <= pl.col("age").last().over("slot", "life"))  # but hours found wrong
+        if rows["corrected"].sum():
+            place = pl.int_range(pl.len())
+            last_correction = pl.when(pl.col("corrected") > 0).then(place).max()
+            rows = rows.filter((place >= last_correction.fill_null(0)).over("slot", "life", "own_age"))
         rows = rows.sort("slot", "life", "own_age", maintain_order=True)
         return rows.select(
             device_id=pl.Series(self._table.ids, dtype=pl.String).gather(rows["slot"].cast(pl.Int64)),
@@ -116,6 +132,7 @@ def _as_records(frame: pl.DataFrame, device_ids: list[str], labels: list[str]) -
     records["slot"] = _places(frame["device_id"], device_ids) - 1
     for index, name in enumerate(LABELS):
         records["labels"][:, index] = _places(frame[name], labels)
+    records["doubts"] = SIDE_VALUE_LOST * frame[LOST].to_numpy()
     records["event"] = _places(frame["event"], EVENTS)
     return records
 

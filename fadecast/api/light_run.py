@@ -43,8 +43,8 @@ class FileRun:
     def latest(self) -> pl.DataFrame:
         """The last `Forecast` of each device, in the order of their first readings."""
         encoder, rows = ForecastEncoder(self._engine), self._latest.rows
-        slots = np.flatnonzero(rows["life"])
-        groups = (rows.take(slots[first : first + ROWS_AT_ONCE]) for first in range(0, len(slots), ROWS_AT_ONCE))
+        slots = np.flatnonzero((rows["life"] > 0) & (rows["retired"] == 0))
+        groups = (rows.take(slots[first : first + ROWS_AT_ONCE]) for first in range(0, len(slots) or 1, ROWS_AT_ONCE))
         return pl.concat(message_frame(Forecast, encoder.encode(group)[1]) for group in groups)
 
     def alerts(self) -> pl.DataFrame:
@@ -56,9 +56,9 @@ class FileRun:
         slots = np.array([known.get(device_id, -1) for device_id in points["device_id"].to_list()], np.int64)
         asked = points.select("hours", "temperature_c", "current_ma").to_numpy(order="c", writable=True)
         asked[:, AGE] -= (rows["hours"] - rows["age"])[slots]
-        found = (slots >= 0) & (rows["life"][slots] > 0)
+        found = (slots >= 0) & (rows["life"][slots] > 0) & (rows["retired"][slots] == 0)
         answered = found & (asked[:, AGE] >= 0)
-        names = ["relative_output", "low", "high", "asm_output"]
+        names = what_if.COLUMNS
         answers = np.full((len(points), len(names)), np.nan)
         answers[answered] = what_if.outputs_at(self._engine, self._latest, slots[answered], asked[answered])
         unknown, too_early = pl.Series(~found), pl.Series(~answered)

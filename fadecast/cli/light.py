@@ -2,18 +2,23 @@
 
 from datetime import date
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from fadecast.cli import light_lab, light_model
 from fadecast.cli.common import Config, Format, ReadOptions, Report, date_option, print_table, progress, reads_files
 
+if TYPE_CHECKING:
+    import polars as pl
+
 app = typer.Typer(help="Forecast the light output and remaining life of LEDs.", no_args_is_help=True)
 
 _LIFE = ["remaining_hours_p10", "remaining_hours_p50", "remaining_hours_p90"]
-_SHOWN = ["device_id", "site", "hours", "measured_output", "health", *_LIFE, "threshold_date_p50", "withheld"]
-_SHOWN_DUE = ["site", "device_id", "part_number", "measured_output", "due", "threshold_date_p10", "threshold_date_p50"]
+_OUTPUTS = ["measured_output", "delivered_output", "fouling_share"]
+_SHOWN = ["device_id", "site", "hours", *_OUTPUTS, "health", *_LIFE, "threshold_date_p50", "flags", "withheld"]
+_DATES = ["threshold_date_p10", "threshold_date_p50"]
+_SHOWN_DUE = ["site", "device_id", "part_number", "measured_output", "due", *_DATES, "flags"]
 
 
 @app.command()
@@ -56,7 +61,15 @@ def forecast(
         alerts = run.alerts().join(latest, on="device_id", how="semi", maintain_order="left")
         write_report(report, readings=history, forecasts=latest, alerts=alerts)
     shown = result.columns if at else _SHOWN_DUE if due_by else _SHOWN
-    print_table(result, format, columns=[name for name in shown if result[name].count() or result.is_empty()])
+    print_table(result, format, columns=[name for name in shown if result.is_empty() or _tells(result, name)])
+
+
+def _tells(result: "pl.DataFrame", name: str) -> bool:
+    """Whether a column says anything that the table does not say without it."""
+    same_as = {"delivered_output": "measured_output", "wear_output": "relative_output"}
+    if name in same_as:
+        return bool((result[name] != result[same_as[name]]).any())
+    return bool((result[name] > 0).any() if name == "fouling_share" else result[name].count())
 
 
 app.add_typer(light_model.app)

@@ -14,7 +14,7 @@ from fadecast.messages.outputs import Outputs
 
 Severity = Literal["info", "warning", "critical"]
 
-HEALTHS = ("healthy", "untrusted", "near_threshold", "below_threshold", "silent")
+HEALTHS = ("healthy", "untrusted", "near_threshold", "needs_cleaning", "low_output", "below_threshold", "silent")
 """A device has the last of these that any of its open alerts gives it."""
 
 
@@ -89,6 +89,24 @@ DEVICE_ALERTS = (
         raised_text="No reading for {silent_hours:,.0f} h",
         recovered_text="The device is reporting again",
         new_life_text="The device is reporting again",
+    ),
+    CLEANING_NEEDED := DeviceAlertKind(
+        "cleaning_needed",
+        "warning",
+        health="needs_cleaning",
+        raised_text="It delivers {delivered:.1%}, under the threshold of {percent:g}%, because fouling takes "
+        "{fouling:.1%}. Clean it: the LED need not be replaced yet",
+        recovered_text="It delivers {delivered:.1%} again",
+        overtaken_text="A cleaning would no longer be enough",
+    ),
+    OUTPUT_LOW := DeviceAlertKind(
+        "output_low",
+        "warning",
+        health="low_output",
+        raised_text="It delivers {delivered:.1%}, under the threshold of {percent:g}%, because it is dimmed or hot. "
+        "At its first current and temperature it would give {measured:.1%}",
+        recovered_text="It delivers {delivered:.1%} again",
+        overtaken_text="The threshold has now been crossed by wear",
     ),
 )
 CATALOG_ALERTS = (

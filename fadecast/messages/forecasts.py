@@ -6,12 +6,22 @@ from typing import Annotated, Literal, NotRequired
 from pydantic import Field
 from typing_extensions import TypedDict
 
-Health = Literal["healthy", "untrusted", "near_threshold", "below_threshold"]
-Flag = Literal["baseline_estimated", "per_ampere", "hours_suspect", "time_suspect", "outside_trained_range"]
+Health = Literal["healthy", "untrusted", "near_threshold", "needs_cleaning", "low_output", "below_threshold"]
+# Devices store their flags by their place, so add a new one at the end.
+Flag = Literal[
+    "baseline_estimated",
+    "per_ampere",
+    "hours_suspect",
+    "time_suspect",
+    "outside_trained_range",
+    "side_value_suspect",
+    "baseline_suspect",
+    "awaiting_reading",
+]
 
 
 class Point(TypedDict):
-    """The output expected at an hour count."""
+    """The output expected at an hour count, on the scale of `measured_output`."""
 
     hours: float
     relative_output: float
@@ -21,7 +31,7 @@ class Point(TypedDict):
 
 
 class Forecast(TypedDict):
-    """A device's outlook after a reading. The record's key is the device."""
+    """A device's outlook after a reading. The record's key is the device. A tombstone follows its retirement."""
 
     id: Annotated[str, Field(description="`<device>:<number of the forecast>`")]
     device_id: str
@@ -32,7 +42,12 @@ class Forecast(TypedDict):
     time: NotRequired[Annotated[datetime, Field(description="The newest reading's")]]
     hours: Annotated[float, Field(description="The newest reading's, also after a late one")]
     life: Annotated[int, Field(description="1, and one more for each replacement")]
-    measured_output: Annotated[float, Field(description="The newest reading, as a ratio")]
+    measured_output: Annotated[
+        float,
+        Field(description="The newest reading as a ratio, with fouling, heat and dimming taken out: how worn it is"),
+    ]
+    delivered_output: Annotated[float, Field(description="The newest reading as a ratio, as it was read")]
+    fouling_share: Annotated[float, Field(description="The share of the output that a cleaning would bring back")]
     health: Health
     pc_p_hours: Annotated[float, Field(description="How far back the updated ASM fits within the tolerance")]
     trusted_hours: Annotated[

@@ -18,6 +18,7 @@ class _Written(BaseModel):
     life: int = Field(ge=0, le=2**16)
     part_number: str = Field(max_length=limits.ID_LENGTH)
     points: list[tuple[_Number, _Number | None, _Number | None, _Number, _Number]] = Field(max_length=MOST_POINTS)
+    gap: _Number = 0.0
 
 
 class LifePath(NamedTuple):
@@ -28,6 +29,8 @@ class LifePath(NamedTuple):
     part_number: str  # empty where the device names none
     points: NDArray[Any]
     """A row for each measurement: age in hours, temperature, current, output, and 1 if it follows a step."""
+    gap: float = 0.0
+    """The hours between the device's measurements. A fouling device's path has only the clean ones."""
 
     @property
     def key(self) -> str:
@@ -45,4 +48,4 @@ class LifePath(NamedTuple):
         """Raises pydantic's ValidationError."""
         written = _Written.model_validate_json(value)
         points = np.array(written.points, np.float32).reshape(-1, 5)
-        return cls(written.device_id, written.life, written.part_number, points)
+        return cls(written.device_id, written.life, written.part_number, points, written.gap)

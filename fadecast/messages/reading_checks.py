@@ -4,6 +4,7 @@ Topics and files each have a short cut for readings that are plainly valid. `che
 """
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from datetime import datetime
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -11,7 +12,7 @@ from typing import Any, NamedTuple
 from pydantic import TypeAdapter, ValidationError
 
 from fadecast.errors import InputError, explain
-from fadecast.messages.readings import LABELS, LIMITS, Reading, ReadingFormat
+from fadecast.messages.readings import LABELS, LIMITS, OUTPUTS, SIDE_VALUES, Reading, ReadingFormat
 from fadecast.spelling.dates import parse_time
 from fadecast.spelling.text import is_missing
 
@@ -21,6 +22,7 @@ _VALIDATOR = TypeAdapter(Reading).validator
 
 # A valid reading in the engine's units, whose `time`, if any, is in milliseconds since 1970.
 Checked = dict[str, Any]
+LOST = "_lost"  # its entry, if it has one, for the side values that were wrong: the fault, by field
 
 
 class OtherUnit(NamedTuple):
@@ -49,19 +51,38 @@ def check(sent: dict[str, Any], format: ReadingFormat) -> Checked:
     if format.fields:
         sent = sent | _mapped_fields(sent, format.fields)
     if all((sent.get(unit.setting) or getattr(format, unit.setting)) == unit.usual for unit in OTHER_UNITS):
-        try:
+        with suppress(ValidationError, InputError):
             return _complete(_VALIDATOR.validate_python(sent))
-        except ValidationError:
-            pass
     fields = {field: _loosened(field, sent[field]) for field in LIMITS if field in sent}
     for unit in OTHER_UNITS:
         if (fields.get(unit.setting) or getattr(format, unit.setting)) == unit.other:
             _convert(fields, unit)
+
+    lost = {name: str(error) for name in SIDE_VALUES if (error := _fault_in_side_value(fields, name))}
+    if "time" in lost and fields.get("hours") is None:
+        raise InputError(lost["time"])
+    reading = _complete(_validated({name: value for name, value in fields.items() if name not in lost}))
+    return reading | {LOST: lost} if lost else reading
+
+
+def _validated(fields: dict[str, Any]) -> dict[str, Any]:
     try:
-        return _complete(_VALIDATOR.validate_python(fields))
+        return _VALIDATOR.validate_python(fields)
     except ValidationError as error:
         hints = "".join(_hint(fields, unit) for unit in OTHER_UNITS)
         raise (WrongUnitError if hints else InputError)(explain(error) + hints) from None
+
+
+def _fault_in_side_value(fields: dict[str, Any], name: str) -> InputError | None:
+    if fields.get(name) is None:
+        return None
+    try:
+        value = _validated({"device_id": "-", name: fields[name]})[name]
+        if name == "time":
+            milliseconds_of(value)
+    except InputError as error:
+        return error
+    return None
 
 
 def value_at(sent: Any, path: str) -> Any:
@@ -114,10 +135,13 @@ def _loosened(field: str, value: Any) -> Any:
 
 
 def _complete(reading: Checked) -> Checked:
-    if reading.get("relative_output") is None and reading.get("radiant_power_mw") is None and not reading.get("event"):
-        raise InputError("relative_output: a reading needs this, radiant_power_mw or an event")
+    has_output = any(reading.get(name) is not None for name in OUTPUTS)
+    if not (has_output or reading.get("event")):
+        raise InputError("relative_output: a reading needs this, radiant_power_mw, sensor_output or an event")
     if (time := reading.get("time")) is not None:
         reading["time"] = milliseconds_of(time)
+    if has_output and reading.get("hours") is None and reading.get("time") is None:
+        raise InputError("hours: a reading needs this, or a time")
     return reading
 
 

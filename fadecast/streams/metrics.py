@@ -45,7 +45,7 @@ GAUGES = {
     "partitions_restoring": Metric("Partitions assigned to this worker but not yet served"),
     "lag_messages": Metric("Input offsets not yet processed", "topic"),
     "last_commit_timestamp_seconds": Metric("When a transaction last committed"),
-    "devices": Metric("Devices by health: healthy, untrusted, near_threshold, below_threshold or silent", "health"),
+    "devices": Metric("Devices by health, as forecasts give it, or silent", "health"),
     "devices_by_pc_p": Metric("Devices whose PC_p is at most `upto` seconds", "upto"),
     "devices_by_remaining_life": Metric("Devices whose median remaining life is at most `upto` seconds", "upto"),
     "alerts_open": Metric("Alert episodes that have not cleared", "kind"),

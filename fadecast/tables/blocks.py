@@ -8,6 +8,7 @@ from itertools import groupby
 import polars as pl
 
 from fadecast.errors import InputError
+from fadecast.messages.readings import OUTPUTS
 from fadecast.spelling.dates import STILL_SOLD
 from fadecast.spelling.text import fold, is_missing, quoted
 from fadecast.tables.grid import CELLS, ROW, WIDTH, Grid, tidied
@@ -40,16 +41,22 @@ class Block:
         return unique_names(self.header)[self.matches[name].position]
 
 
+def lacking(kind: Kind, found: set[str]) -> list[str]:
+    """The fields that a table needs and has no column for. Readings need hours or times, and some output."""
+    absent = [name for name in kind.required if name not in found]
+    if kind.name == "readings":
+        absent += [choices[0] for choices in (("hours", "time"), OUTPUTS) if found.isdisjoint(choices)]
+    return absent
+
+
 class NoTableError(InputError):
     """A grid lacks a column that its kind of table needs."""
 
     def __init__(self, grid: Grid, kind: Kind, header: Sequence[str | None], found: set[str]) -> None:
-        lacking = [name for name in kind.required or [kind.key] if name not in found]
-        if kind.name == "readings" and not found & {"relative_output", "radiant_power_mw"}:
-            lacking.append("relative_output")
-        remedy = " ".join(f"--column {name}=HEADER" for name in lacking)
-        reason = f"there is no column for {' or '.join(lacking)} among {listed(header)}. Name it with {remedy}"
-        if "hours" in lacking and len(lacking) == 3:
+        absent = lacking(kind, found) or [name for name in [kind.key] if name not in found]
+        remedy = " ".join(f"--column {name}=HEADER" for name in absent)
+        reason = f"there is no column for {' or '.join(absent)} among {listed(header)}. Name it with {remedy}"
+        if "hours" in absent and len(absent) == 3:
             reason += ". With a column for each device, the hours are enough"
         if kind.name == "parts" and not found & {"introduced", "ltb_date"}:
             reason += ". It has no dates either, under a known name such as introduced or ltb_date"
@@ -117,7 +124,7 @@ def _header_positions(grid: Grid, cells: pl.DataFrame, matcher: Matcher) -> tupl
 
     after_gap = (cells[ROW].diff() > 1).arg_true().head(1000)
     candidates = {*range(best), *(n for gap in after_gap for n in range(gap, min(gap + 4, cells.height)))}
-    needed = set(matcher.kind.required) & named[best]
+    needed = {*matcher.kind.required, "hours"} & named[best]
     positions = {
         n
         for n in candidates

@@ -5,6 +5,7 @@ from functools import cached_property
 import polars as pl
 
 from fadecast.messages.reading_checks import OTHER_UNITS, OtherUnit
+from fadecast.messages.readings import OUTPUTS
 from fadecast.spelling.dates import STILL_SOLD
 from fadecast.spelling.numbers import PERCENT, TWO_WAYS, Unit
 from fadecast.spelling.text import UNKNOWN, fold, quoted
@@ -16,9 +17,11 @@ from fadecast.tables.grid import ROW
 from fadecast.tables.headers import Matcher, listed, position_of, split_unit, unique_names
 from fadecast.tables.kinds import Field
 from fadecast.tables.options import ReadOptions
-from fadecast.tables.wide import HEADER, OUTPUTS
+from fadecast.tables.wide import HEADER
 
 PROBLEM = "_problem"
+VAGUE_OUTPUTS = ("output", "lightoutput")
+NEW_HOURS, NEW_WITHIN = 1, 0.1
 _TYPES = {"number": pl.Float64(), "date": pl.Date(), "time": convert.INSTANT}
 
 
@@ -48,10 +51,33 @@ class Conversion:
         for name in (*kind.required, kind.key):
             self._fault_where(frame[name].is_null(), name)
         if kind.name == "readings":
-            frame = frame.with_columns(self._stated_unit(unit) for unit in OTHER_UNITS if unit.field in block.matches)
-            empty = frame.select(pl.all_horizontal(pl.col(*OUTPUTS, "event").is_null())).to_series()
-            self._fault_where(empty, next(name for name in OUTPUTS if name in block.matches))
+            frame = self._readings(frame)
         return self._without_faults(frame.with_columns(*self._other_columns(), block.rows[ROW]))
+
+    def _readings(self, frame: pl.DataFrame) -> pl.DataFrame:
+        matches = self.block.matches
+        frame = frame.with_columns(self._stated_unit(unit) for unit in OTHER_UNITS if unit.field in matches)
+        unmeasured = frame.select(pl.all_horizontal(pl.col(*OUTPUTS).is_null())).to_series()
+        self._fault_where(frame["hours"].is_null() & frame["time"].is_null() & ~unmeasured, "hours")
+        self._fault_where(unmeasured & frame["event"].is_null(), next(name for name in OUTPUTS if name in matches))
+        if "hours" not in matches:
+            self.grid.note(None, None, "there is no column of operating hours, so they are counted from the times")
+        if self._is_a_sensors_value(frame):
+            self.grid.note(None, self._column("relative_output", 0), "read as a sensor's value, since new is not 1")
+            frame = frame.with_columns(sensor_output="relative_output", relative_output=pl.lit(None, pl.Float64))
+        return frame
+
+    def _is_a_sensors_value(self, frame: pl.DataFrame) -> bool:
+        """Whether a column that is just called Output starts, for new devices, neither at about 1 nor at about 100."""
+        if "relative_output" not in self.block.matches or frame["output_unit"].count():
+            return False
+        header = fold(self._column("relative_output", 0))
+        if header not in VAGUE_OUTPUTS or "relative_output" in {**self.matcher.named, **self.matcher.paths}:
+            return False
+        lit = frame.filter(pl.col("relative_output") > 0)
+        new = pl.col("hours") <= NEW_HOURS if "hours" in self.block.matches else pl.col("time") == pl.col("time").min()
+        start = lit.filter(new.over("device_id")).select(pl.col("relative_output").median()).item()
+        return start is not None and min(abs(start - 1), abs(start / 100 - 1)) > NEW_WITHIN
 
     def _cells(self, position: int) -> pl.Series:
         cells = self.block.rows[str(position)]

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from fadecast.messages.readings import LABELS, LIMITS, NUMBERS
+from fadecast.messages.readings import LABELS, LIMITS, NUMBERS, OUTPUTS
 from fadecast.spelling.numbers import CURRENCIES, PERCENT, Unit
 
 
@@ -71,6 +71,21 @@ RADIANT_POWER = Field(
     "radiantpower radiantflux opticalpower outputpower outputmw powermw fluxmw",
     _units("mw") | _units("w", 1000) | _units("uw", 0.001),
 )
+# A sensor's values are only ever compared with each other, so none of its units is converted.
+SENSOR_UNITS = _units("mwcm2 uwcm2 wcm2 wm2 mwm2 lux lx lm v mv volts counts cts au adc")
+SENSOR_OUTPUT = Field(
+    "sensor_output",
+    "number",
+    "irradiance uvirradiance uvintensity intensity illuminance luminousflux uvsensor sensorreading sensorvalue "
+    "sensorsignal sensorvoltage photodiode signal lux volts counts output lightoutput",
+    SENSOR_UNITS,
+)
+OUTPUT_WHEN_NEW = Field(
+    "output_when_new",
+    "number",
+    "whennew initialoutput initialpower initialirradiance initialintensity baseline",
+    {**SENSOR_UNITS, **RADIANT_POWER.units},
+)
 TEMPERATURE = Field(
     "temperature_c",
     "number",
@@ -125,6 +140,8 @@ READINGS = Kind(
         HOURS,
         RELATIVE_OUTPUT,
         RADIANT_POWER,
+        SENSOR_OUTPUT,
+        OUTPUT_WHEN_NEW,
         TEMPERATURE,
         CURRENT,
         Field("time", "time", "timestamp datetime timeutc measuredat date"),
@@ -133,8 +150,8 @@ READINGS = Kind(
         Field("unit_id", "id", "reactor reactorid lamphead headid equipment equipmentid"),
         Field("lot", "id", "lotid lotno lotnumber lotcode batch batchid batchno batchnumber productionlot"),
     ),
-    required=("device_id", "hours"),
-    vital=("relative_output", "radiant_power_mw"),
+    required=("device_id",),
+    vital=("hours", *OUTPUTS),
     keeps_other_columns=False,
 )
 UNITS_TESTED = Field(

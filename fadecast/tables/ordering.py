@@ -11,6 +11,9 @@ def in_order(frame: pl.DataFrame) -> pl.DataFrame:
     """The readings with each device's rows oldest first. A device that is in order already keeps its rows' places."""
     hours, time, step, gap = pl.col("hours"), pl.col("time"), pl.col("step"), pl.col("gap")
     rows = frame.select("device_id", "hours", "time", "event").with_row_index("place")
+    if rows["hours"].has_nulls():
+        no_meter = hours.is_null().all().over("device_id")
+        rows = rows.with_columns(hours=pl.when(no_meter).then(time.dt.epoch("ms") / 3_600_000).otherwise(hours))
     rows = rows.sort("device_id", maintain_order=True)
     same = pl.col("device_id") == pl.col("device_id").shift()
     rows = rows.with_columns(step=pl.when(same).then(hours.diff()), earlier=same & (time < time.shift()))
@@ -36,5 +39,5 @@ def in_order(frame: pl.DataFrame) -> pl.DataFrame:
 
     moved = rows.join(devices.select("device_id", "timed"), on="device_id")
     places = moved.sort("device_id", "place")["place"]
-    ordered = moved.sort("device_id", pl.when("timed").then(time), "hours", "place")["place"]
+    ordered = moved.sort("device_id", pl.when("timed").then(time), "hours", "place", nulls_last=True)["place"]
     return frame[pl.int_range(len(frame), dtype=pl.UInt32, eager=True).scatter(places, ordered)]

@@ -9,7 +9,7 @@ import polars as pl
 
 from fadecast.errors import InputError
 from fadecast.spelling.text import fold, quoted
-from fadecast.tables.blocks import Block, NoTableError, find_blocks
+from fadecast.tables.blocks import Block, NoTableError, find_blocks, lacking
 from fadecast.tables.conversion import Conversion
 from fadecast.tables.grid import ROW, Grid, Problem
 from fadecast.tables.headers import ALL, Matcher
@@ -19,7 +19,7 @@ from fadecast.tables.ordering import in_order
 from fadecast.tables.paired import paired_block
 from fadecast.tables.records import add_nested
 from fadecast.tables.sources import read_grids
-from fadecast.tables.wide import OUTPUTS, check_devices, lengthen
+from fadecast.tables.wide import check_devices, lengthen
 
 log = logging.getLogger(__name__)
 _PARTICULARS = re.compile(r"""'.*'|".*"|( down to row )?\d+""")
@@ -123,7 +123,7 @@ def _tables(grid: Grid, matcher: Matcher, options: ReadOptions) -> list[Block]:
             lengthen(block, matcher)
             check_devices(block, matcher)
         found = set(block.matches)
-        if not found >= set(kind.required) or (kind.name == "readings" and not found & set(OUTPUTS)):
+        if lacking(kind, found):
             raise NoTableError(grid, kind, block.header, found)
     return blocks
 
@@ -141,7 +141,7 @@ def _chosen(blocks: list[Block], kind: Kind, options: ReadOptions) -> list[Block
         chosen = _counted(blocks) if kind.name == "bom" else blocks
         seen: set[tuple[str, ...]] = set()
         for block in chosen:
-            keys = _keys(block, kind.key, "hours")
+            keys = _keys(block, kind.key, "hours" if "hours" in block.matches else "time")
             if keys & seen:
                 starts = ", ".join(str(block.header_row) for block in blocks[:10])
                 raise grid.error(

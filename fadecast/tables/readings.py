@@ -10,8 +10,8 @@ from dataclasses import replace
 import polars as pl
 
 from fadecast.errors import InputError
-from fadecast.messages.reading_checks import OTHER_UNITS, OtherUnit, WrongUnitError, check
-from fadecast.messages.readings import LIMITS, ReadingFormat
+from fadecast.messages.reading_checks import LOST, OTHER_UNITS, OtherUnit, WrongUnitError, check
+from fadecast.messages.readings import LIMITS, NUMBERS, SIDE_VALUES, ReadingFormat
 from fadecast.tables.grid import ROW
 from fadecast.tables.kinds import READINGS, Kind
 from fadecast.tables.options import ReadOptions, Source
@@ -32,6 +32,7 @@ def valid_readings(table: Table, format: ReadingFormat) -> pl.DataFrame:
     """The rows that the daemon would accept, in order and in its units. The others are logged."""
     written = in_order(table.frame)
     frame = written.with_columns(_converted(unit, format) for unit in OTHER_UNITS)
+    frame = _without_wrong_side_values(table, written, frame, format)
     valid = within_limits(frame) & ~written.select(_seems_unconverted(format)).to_series()
     if valid.all():
         return frame
@@ -45,6 +46,21 @@ def valid_readings(table: Table, format: ReadingFormat) -> pl.DataFrame:
         more = f" (and {len(rows) - 1:,} more like it)" if len(rows) > 1 else ""
         log.warning("%s, row %s left out: %s%s", table.name, rows[0], fault, more)
     return frame.filter(valid)
+
+
+def _without_wrong_side_values(
+    table: Table, written: pl.DataFrame, frame: pl.DataFrame, format: ReadingFormat
+) -> pl.DataFrame:
+    """Empty them, say so, and mark their rows in the column LOST."""
+    frame = frame.with_columns(pl.lit(False).alias(LOST))
+    for name in filter(NUMBERS.__contains__, SIDE_VALUES):
+        wrong = ~within_limits(frame.select(name))
+        if wrong.any():
+            row = written.filter(wrong).row(0, named=True)
+            more = f" (and {wrong.sum() - 1:,} more like it)" if wrong.sum() > 1 else ""
+            log.warning("%s, row %s counts without its %s%s", table.name, row[ROW], fault_in(row, format), more)
+            frame = frame.with_columns(frame[name].set(wrong, None), pl.col(LOST) | wrong)
+    return frame
 
 
 def within_limits(frame: pl.DataFrame) -> pl.Series:
@@ -63,10 +79,11 @@ def within_limits(frame: pl.DataFrame) -> pl.Series:
 
 def fault_in(row: dict[str, object], format: ReadingFormat) -> InputError | None:
     try:
-        check(row | {"time": None}, format.model_copy(update={"fields": {}}))  # the reader has done those two
+        # The reader has found the fields, and has read the time.
+        checked = check(row | {"time": None, "hours": row["hours"] or 0.0}, format.model_copy(update={"fields": {}}))
     except InputError as error:
         return error
-    return None
+    return InputError("; ".join(checked[LOST].values())) if LOST in checked else None
 
 
 def _converted(unit: OtherUnit, format: ReadingFormat) -> pl.Expr:

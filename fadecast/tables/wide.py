@@ -7,20 +7,21 @@ from statistics import median_high
 import polars as pl
 
 from fadecast.errors import InputError
+from fadecast.messages.readings import OUTPUTS
 from fadecast.spelling.numbers import PERCENT, parse_number
 from fadecast.spelling.text import quoted
 from fadecast.tables.blocks import SUMMARY, Block
 from fadecast.tables.cells import as_text
 from fadecast.tables.grid import ROW
-from fadecast.tables.headers import ALL, Match, Matcher, listed, split_unit, unique_names
-from fadecast.tables.kinds import HOURS, RADIANT_POWER, RELATIVE_OUTPUT
+from fadecast.tables.headers import ALL, Match, Matcher, listed, position_of, split_unit, unique_names
+from fadecast.tables.kinds import HOURS, RADIANT_POWER, RELATIVE_OUTPUT, SENSOR_OUTPUT
 
-OUTPUTS = (RELATIVE_OUTPUT.name, RADIANT_POWER.name)
 HEADER = "_header"  # the column in which a row's reading stood
 
 
 def lengthen(block: Block, matcher: Matcher) -> None:
     """Give the block one reading a row, if it has one of the wide layouts. Otherwise leave it as it is."""
+    _prefer_light_to_sensor(block, matcher)
     found = block.matches.keys()
     taken = {match.position for match in block.matches.values()}
     names = unique_names(block.header)
@@ -35,6 +36,15 @@ def lengthen(block: Block, matcher: Matcher) -> None:
         units = _unit_columns(block, {p: name for p, name in others.items() if not re.match(SUMMARY, name)})
         if len(units) >= 2 or ALL in matcher.named.values():
             _unpivot(block, matcher, units, "device_id")
+
+
+def _prefer_light_to_sensor(block: Block, matcher: Matcher) -> None:
+    """Beside a ratio or a power, a column such as `Counts` or `Output (V)` may be anything, unless it is named."""
+    matches, sensor = block.matches, SENSOR_OUTPUT.name
+    if sensor in matches and len(matches.keys() & OUTPUTS) > 1:
+        is_named = sensor in {**matcher.named, **matcher.paths} or position_of(sensor, block.header) is not None
+        if not is_named:
+            del matches[sensor]
 
 
 def check_devices(block: Block, matcher: Matcher) -> None:
@@ -124,7 +134,7 @@ def _meaning(block: Block, matcher: Matcher, suffix: str) -> tuple[str, str]:
     Values that are not plainly ratios or percentages are taken as power, which is measured against each device's
     own first reading, so that its unit does not matter.
     """
-    relative, power = OUTPUTS
+    relative, power = RELATIVE_OUTPUT.name, RADIANT_POWER.name
     if suffix:
         return (relative if suffix in PERCENT else power), suffix
     if named := next((name for name in OUTPUTS if matcher.named.get(name) == ALL), None):

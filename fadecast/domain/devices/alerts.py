@@ -6,12 +6,25 @@ from typing import Any
 
 import numpy as np
 
+from fadecast.domain.devices.fouling import SLIGHT
 from fadecast.domain.devices.outlook import NOT_WITHHELD, combine
-from fadecast.domain.devices.records import MEDIAN, POINT_ASM, POINTS, Array, Device, Partition, Row, Rules
+from fadecast.domain.devices.records import (
+    BASELINE_ESTIMATED,
+    MEDIAN,
+    POINT_ASM,
+    POINTS,
+    Array,
+    Device,
+    Partition,
+    Row,
+    Rules,
+)
 from fadecast.domain.devices.stamps import SILENT
 from fadecast.messages.alerts import (
+    CLEANING_NEEDED,
     DEVICE_ALERTS,
     HEALTHS,
+    OUTPUT_LOW,
     PC_P_COLLAPSE,
     SUDDEN_DROP,
     THRESHOLD_CROSSED,
@@ -26,11 +39,14 @@ COLLAPSE = DEVICE_ALERTS.index(PC_P_COLLAPSE)
 NEAR = DEVICE_ALERTS.index(THRESHOLD_NEAR)
 CROSSED = DEVICE_ALERTS.index(THRESHOLD_CROSSED)
 DROP = DEVICE_ALERTS.index(SUDDEN_DROP)
+CLEANING = DEVICE_ALERTS.index(CLEANING_NEEDED)
+LOW = DEVICE_ALERTS.index(OUTPUT_LOW)
+UNTRUSTED = HEALTHS.index("untrusted")
 _MESSAGE_FIELDS = tuple(Alert.model_fields)
 _HEALTH_OF_KIND = np.array([HEALTHS.index(kind.health) for kind in DEVICE_ALERTS])
 
-# What a rule says of its alert: leave it, raise it, or clear it for one of three causes.
-UNCHANGED, RAISED, RECOVERED, NEW_LIFE, OVERTAKEN = range(5)
+# What a rule says of its alert: leave it, raise it, or clear it for one of four causes.
+UNCHANGED, RAISED, RECOVERED, NEW_LIFE, OVERTAKEN, GONE = range(6)
 CHANGE = np.dtype([(name, "i8") for name in ("row", "kind", "cause", "episode")])
 MOST_CHANGES_PER_ROW = 2 * KINDS  # a new life may clear each alert, and then raise it again
 
@@ -50,19 +66,24 @@ def review(rows: Array, partition: Partition, causes: Array, changes: Array) -> 
     for index in range(len(rows)):
         row = rows[index]
         device = partition.devices[int(row.slot)]
-        if row.new_life:
+        if row.new_life or row.retired:
             device.pc_p_armed = 0
             for kind in range(KINDS):
-                made = _change(device, kind, np.int64(NEW_LIFE), index, changes, made)
+                made = _change(device, kind, GONE if row.retired else NEW_LIFE, index, changes, made)
+        if row.retired:
+            row.error = np.nan
+            continue
 
         causes[COLLAPSE] = _judge_collapse(device, row, partition.spacings[int(row.model)].period, rules)
         causes[CROSSED] = _judge_crossing(row)
         causes[NEAR] = _judge_nearness(device, row, causes[CROSSED], rules)
         causes[DROP] = _judge_drop(device, row)
+        causes[CLEANING], causes[LOW] = _judge_delivery(device, row, causes[CROSSED])
         causes[SILENT] = RECOVERED  # a reading ends any silence
         for kind in range(KINDS):
             made = _change(device, kind, causes[kind], index, changes, made)
 
+        device.in_doubt = row.in_doubt or int(row.flags) & BASELINE_ESTIMATED > 0 or row.delivered < row.threshold
         row.health = health(device)
         if is_open(device, CROSSED) and not rules.asm_alone:  # even where the filter lags, or output hovers
             row.withheld = NOT_WITHHELD
@@ -99,7 +120,7 @@ def toggle(device: Device, kind: int) -> None:
 @inner
 def health(device: Device) -> int:
     """Its place in HEALTHS."""
-    worst = 0
+    worst = UNTRUSTED if device.in_doubt else 0
     for kind in range(KINDS):
         if is_open(device, kind):
             worst = max(worst, _HEALTH_OF_KIND[kind])
@@ -114,6 +135,7 @@ def publish(outputs: Outputs, kind: int, cause: int, episode: int, facts: dict[s
         RECOVERED: declared.recovered_text,
         NEW_LIFE: declared.new_life_text,
         OVERTAKEN: declared.overtaken_text,
+        GONE: "The device has been retired",
     }[cause]
     message = text.format(percent=round(100 * facts.get("threshold", 0), 4), **facts)
     subject = {name: facts[name] for name in _MESSAGE_FIELDS if name in facts}
@@ -140,6 +162,8 @@ def _judge_collapse(device: Device, row: Row, period: float, rules: Rules) -> in
 
 @inner
 def _judge_crossing(row: Row) -> int:
+    if row.in_doubt:
+        return UNCHANGED
     if row.measured < row.threshold and (row.level < row.threshold or row.dropped):
         return RAISED
     if min(row.measured, row.level) > row.threshold + CROSSED_MARGIN:
@@ -151,10 +175,12 @@ def _judge_crossing(row: Row) -> int:
 def _judge_nearness(device: Device, row: Row, crossing: int, rules: Rules) -> int:
     if crossing == RAISED or (crossing == UNCHANGED and is_open(device, CROSSED)):
         return OVERTAKEN
-    if row.remaining[MEDIAN] <= rules.near_hours:
+    if row.remaining[MEDIAN] <= rules.near_hours and not row.in_doubt:
         device.toward_clearing[NEAR] = 0
         return RAISED
     far_or_unknown = not row.remaining[MEDIAN] <= NEAR_MARGIN * rules.near_hours
+    if row.corrected and not row.remaining[MEDIAN] <= rules.near_hours:
+        return RECOVERED
     if row.opened and _count_toward_clearing(device, NEAR, far_or_unknown) >= CLEARING_MEASUREMENTS:
         return RECOVERED
     return UNCHANGED
@@ -170,6 +196,26 @@ def _judge_drop(device: Device, row: Row) -> int:
     if row.opened and _count_toward_clearing(device, DROP, row.opened > 0) >= DROP_MEASUREMENTS:
         return OVERTAKEN
     return UNCHANGED
+
+
+@inner
+def _judge_delivery(device: Device, row: Row, crossing: int) -> tuple[int, int]:
+    """Of a device that is not worn out: whether it delivers too little for fouling, or else for dimming or heat."""
+    if crossing == RAISED or (crossing == UNCHANGED and is_open(device, CROSSED)):
+        return OVERTAKEN, OVERTAKEN
+    when_clean = row.delivered / (1 - row.fouling)
+    cleaning = low = UNCHANGED
+    if row.delivered < row.threshold <= when_clean:
+        cleaning = RAISED
+    elif row.delivered > row.threshold + CROSSED_MARGIN or (row.delivered >= row.threshold and row.fouling < SLIGHT):
+        cleaning = RECOVERED
+    if when_clean < row.threshold <= row.measured:
+        device.toward_clearing[LOW] = 0  # a device that is dimmed every night has one episode
+        low = RAISED
+    elif row.opened:
+        enough = when_clean > row.threshold + CROSSED_MARGIN
+        low = RECOVERED if _count_toward_clearing(device, LOW, enough) >= CLEARING_MEASUREMENTS else UNCHANGED
+    return cleaning, low
 
 
 @inner

@@ -5,7 +5,7 @@ from datetime import UTC, date, datetime, time
 
 import numpy as np
 
-from fadecast.domain.devices import ring, stamps
+from fadecast.domain.devices import condition, stamps
 from fadecast.domain.devices.engine import Engine
 from fadecast.domain.devices.records import HOUR_MS, MEDIAN, PART_NUMBER, UNSAVED, UNSUMMED, Array, Partition
 from fadecast.domain.supply.demand import demand_message
@@ -71,12 +71,12 @@ def _measure_wear(partition: Partition, wears: Array, moved: Array) -> None:
         device, entry = partition.devices[slot], wears[slot]
         label = device.labels[PART_NUMBER]
         moved[entry.part] = moved[label] = True
-        entry.part = label if device.ring_size else 0
+        entry.part = label if condition.in_service(device) else 0
         if not entry.part:
             continue
         part = partition.parts[label]
-        p, age = partition.packed[part.model], device.hours - device.life_start_hours
-        ring.filter_now(device, p, state)
+        p, age = partition.packed[part.model], condition.age(device)
+        condition.filter_for_life(device, p, state)
         for quantile, hours in enumerate(life.raw_life(p, state, part.threshold)):
             left = hours - (age - state[wear.HOURS])
             entry.remaining[quantile] = 0.0 if left < 0 else left

@@ -20,6 +20,7 @@ from fadecast.domain.devices.records import (
     OUTCOMES,
     PART,
     PART_NUMBER,
+    READING,
     ROW,
     RULES,
     UNSUMMED,
@@ -30,7 +31,7 @@ from fadecast.domain.devices.records import (
 )
 from fadecast.domain.devices.table import DeviceTable
 from fadecast.messages.outputs import Outputs
-from fadecast.models.light import asm
+from fadecast.models.light import asm, wear
 
 CHUNK = 1024  # readings whose rows stay in the CPU's cache
 SILENT_PER_TICK = 10_000  # so that an outage of a whole fleet does not make one huge transaction
@@ -94,8 +95,9 @@ class Engine:
 
     def place(self, readings: Array, outputs: Outputs) -> Iterator[Batch]:
         """The first pass alone, a chunk at a time. It is enough for what needs the histories and no forecast."""
+        as_bytes = readings.view(np.dtype((np.void, READING.itemsize)))  # which is quicker to copy
         for first in range(0, len(readings), CHUNK):
-            chunk = readings[first : first + CHUNK]
+            chunk = as_bytes[first : first + CHUNK].copy().view(READING)
             batch = Batch.with_room_for(intake.ROWS_PER_READING * len(chunk))
             outcomes = np.zeros(len(OUTCOMES), np.int64)
             paths = self.paths.arrays(len(batch.rows), len(self.table.labels))
@@ -132,6 +134,11 @@ class Engine:
             cause = alerts.RAISED if device["open_alerts"] >> alerts.SILENT & 1 else alerts.RECOVERED
             alerts.publish(outputs, alerts.SILENT, cause, device["episodes"][alerts.SILENT], facts)
 
+    def remove_retired(self) -> None:
+        retired = self.table.devices["retired"] > 0
+        if retired.any():
+            self.paths.renumber(self.table.remove(retired), self.table)
+
     def _forecast_by_model(self, batch: Batch, partition: Partition) -> asm.Adapted:
         models = batch.rows["model"]
         used = sorted(map(int, set(models.tolist())))
@@ -157,7 +164,7 @@ class Engine:
         if model.pc_limit > tolerance:
             alert_pc_p = asm.pc_p(windows, sizes, fitted, model.pc_limit)
         results = outlook.AsmResults(fitted, adapted.root_weights, adapted.change_ratio, pc_p, alert_pc_p)
-        outlook.forecast(batch, partition, place, results)
+        outlook.forecast(batch, partition, place, results, np.empty(wear.STATE_SIZE))
         return adapted
 
     def _review(self, rows: Array, partition: Partition, outputs: Outputs) -> None:

@@ -2,13 +2,18 @@
 
 import numpy as np
 
-from fadecast.domain.devices import repeats, ring, stamps
-from fadecast.domain.devices.measuring import add_late, add_newest, begin_life
+from fadecast.domain.devices import baseline, meter, repeats, ring, stamps, stress
+from fadecast.domain.devices.baseline import DARK, as_ratio
+from fadecast.domain.devices.measuring import add_late, add_newest, begin_life, correct
 from fadecast.domain.devices.paths import follow
 from fadecast.domain.devices.records import (
+    AGE,
     APPLIED,
+    AWAITING_READING,
+    BASELINE_ESTIMATED,
     CHANGED,
     CONFLICTING,
+    CORRECTION,
     COUNT,
     EVENT_ALONE,
     FIRST_AGE,
@@ -18,9 +23,12 @@ from fadecast.domain.devices.records import (
     LABEL_COUNT,
     LAST_AGE,
     LATE,
+    NO_METER,
     OFF,
+    OUTPUT,
     PART_NUMBER,
     REPEATED,
+    RETIREMENT,
     STALE,
     TIME_SUSPECT,
     UNSAVED,
@@ -35,6 +43,7 @@ from fadecast.domain.devices.records import (
 from fadecast.domain.devices.triage import (
     BEGIN_LIFE,
     CONFIRM_HELD,
+    END_LIFE,
     METER_LEAP,
     METER_RESET,
     NEW_LED,
@@ -43,6 +52,7 @@ from fadecast.domain.devices.triage import (
     suspect_new_led,
     triage,
 )
+from fadecast.models.light import wear
 from fadecast.models.light.wear import inner, leaf
 
 ROWS_PER_READING = 2  # at most: its own, and that of a held reading which it confirms
@@ -53,15 +63,22 @@ REWOUND_GAPS = 3  # after a rewind, the widest gap starts again as this many of 
 
 @leaf
 def place(readings: Array, partition: Partition, paths: PathArrays, batch: Batch, outcomes: Array) -> int:
-    """Apply readings in order, and count their `outcomes`. Returns how many entries of `batch` they filled."""
+    """Apply readings in order, and count their `outcomes`. Returns how many entries of `batch` they filled.
+
+    It writes to the readings, whose hours and times it corrects.
+    """
     made = 0
     for index in range(len(readings)):
         reading = readings[index]
         device = partition.devices[reading.slot]
+        period = partition.spacings[_model_of(device, partition)].period
+        if np.isnan(reading.radiant_power_mw):  # from here on, any sensor's value is measured as power is
+            reading.radiant_power_mw = reading.sensor_output
         mark = repeats.fingerprint(reading)
+        meter.correct(device, reading, as_ratio(device, reading) < DARK, period)
         memory = _memory_of_repeats(device)
-        action = triage(device, reading, mark, partition.spacings[_model_of(device, partition)].period)
-        outcomes[APPLIED if action in (BEGIN_LIFE, CONFIRM_HELD, REWIND) else action] += 1
+        action = triage(device, reading, mark, period)
+        outcomes[_outcome_of(action)] += 1
 
         if action in (REPEATED, CONFLICTING, STALE):
             if _memory_of_repeats(device) != memory:
@@ -70,23 +87,45 @@ def place(readings: Array, partition: Partition, paths: PathArrays, batch: Batch
         partition.changed[reading.slot] = CHANGED
         if action != LATE:
             _take_labels(device, reading, action == HELD, partition)
+        if action not in (LATE, CORRECTION):
+            device.retired = action == RETIREMENT
 
         if action == CONFIRM_HELD:
-            held_action = BEGIN_LIFE if device.held_meaning in (METER_RESET, NEW_LED) else APPLIED
-            if held_action == BEGIN_LIFE:
-                device.opening_landmarks = 0
-                repeats.note_news(device, device.held_reading, repeats.fingerprint(device.held_reading))
-            _apply(device, device.held_reading, mark, held_action, partition, batch, made)
+            _apply(device, device.held_reading, mark, _release_held(device, reading), partition, batch, made)
             _extend_path(device, batch.rows[made], paths)
             made += 1
         elif action == BEGIN_LIFE:
             device.opening_landmarks = 0
-        if action not in (HELD, OFF, EVENT_ALONE):
+        if action not in (HELD, OFF, EVENT_ALONE) and (device.ring_size or action != RETIREMENT):
             _apply(device, reading, mark, action, partition, batch, made)
             _extend_path(device, batch.rows[made], paths)
             made += 1
         repeats.note_news(device, reading, mark)
     return made
+
+
+@inner
+def _outcome_of(action: int) -> int:
+    if action == END_LIFE:
+        return EVENT_ALONE
+    return APPLIED if action in (BEGIN_LIFE, CONFIRM_HELD, REWIND) else action
+
+
+@inner
+def _release_held(device: Device, reading: Reading) -> int:
+    """What to do with the held reading, now that this one has confirmed it."""
+    held = device.held_reading
+    if device.held_meaning == METER_RESET:
+        offset = meter.offset_after_restart(device, held, as_ratio(device, held))
+        if not np.isnan(offset):
+            held.hours += offset
+            reading.hours += offset
+            device.meter_offset, device.held_meaning = offset, NOTHING_HELD
+    if device.held_meaning not in (METER_RESET, NEW_LED):
+        return APPLIED
+    device.opening_landmarks = 0
+    repeats.note_news(device, held, repeats.fingerprint(held))
+    return BEGIN_LIFE
 
 
 @inner
@@ -122,20 +161,27 @@ def _apply(
     model = _model_of(device, partition)
     p, spacing, rules = partition.packed[model], partition.spacings[model], partition.rules[0]
     row, state = batch.rows[at], batch.states[at]
-    row.new_life = action == BEGIN_LIFE
+    row.new_life, row.retired, row.corrected = action == BEGIN_LIFE, action == RETIREMENT, action == CORRECTION
     if action == BEGIN_LIFE:
         begin_life(device, reading, p, spacing)
     if action == REWIND:
         _rewind(device, reading, p)
+
     if action == LATE:
         add_late(device, reading, p, spacing, row, state)
+    elif action == CORRECTION:
+        correct(device, reading, p, rules.sudden_drop, row, state)
+    elif action in (RETIREMENT, END_LIFE):
+        row.opened = row.close = row.stepped = row.dropped = row.recovered = 0
+        row.expected = row.own_age = row.own_output = row.own_temperature = row.own_current = np.nan
+        wear.start(p, state)
     else:
         _advance_meter(device, reading, mark, action, spacing.period)
         _advance_clock(device, reading, mark, action)
         add_newest(device, reading, p, spacing, rules.sudden_drop, row, state)
         suspect_new_led(device, reading, row)
-        if row.recovered:
-            device.output_before_drop = np.nan
+    if row.recovered:
+        device.output_before_drop = np.nan
 
     # Later passes read the row alone, since the device may have moved on by then.
     device.forecast_count += 1
@@ -145,12 +191,15 @@ def _apply(
     device.has_own_weights |= row.opened > 0 and rules.progressing > 0
     ring.write_window(device, batch.windows[at])
     batch.sizes[at] = device.ring_size
+    if action == END_LIFE:
+        _describe_new_led(reading, row, batch.windows[at])
+        batch.sizes[at] = 1
 
 
 @inner
 def _extend_path(device: Device, row: Row, paths: PathArrays) -> None:
     """A measurement that is still averaging waits until the next one opens. A late reading may have changed any."""
-    if row.opened or row.own_age < row.age:
+    if row.opened or row.corrected or row.own_age < row.age:
         averaging = row.close > 0 or device.ring[device.ring_size - 1, COUNT] > 1
         follow(device, int(row.slot), device.ring_size - averaging, paths)
 
@@ -161,13 +210,29 @@ def _describe(device: Device, row: Row) -> None:
         row.labels[label] = device.labels[label]
     row.life, row.flags, row.has_own_weights = device.life, device.flags, device.has_own_weights
     row.hours, row.age, row.stamp = device.hours, device.hours - device.life_start_hours, device.stamp
-    row.measured = ring.wear_output(device, device.output, np.float64(device.current))
+    row.delivered, row.fouling = device.output, max(device.fouling, 0.0)
+    row.measured = ring.newest_output(device) / (1 - device.fouling)
+    row.life_temperature, row.life_current = stress.for_life(device)
+    row.in_doubt = baseline.awaits_third_reading(device)
+    for end in range(len(row.baseline_doubt)):
+        row.baseline_doubt[end] = device.baseline_doubt[end] if device.flags & BASELINE_ESTIMATED else 0.0
     if row.measured >= row.threshold:
         device.crossed_age = np.nan
     elif np.isnan(device.crossed_age):
         device.crossed_age = row.age
     row.duty_cycle = stamps.duty_cycle(device)
     row.time = device.time + max(device.hours - device.hours_at_time, 0.0) / row.duty_cycle * HOUR_MS
+
+
+@inner
+def _describe_new_led(reading: Reading, row: Row, window: Array) -> None:
+    """Make the row that of a new LED, of which nothing is known yet. The device waits for its first reading."""
+    row.new_life, row.life, row.flags = True, row.life + 1, AWAITING_READING
+    row.hours, row.age, row.stamp = reading.hours, 0.0, reading.time
+    row.measured = row.delivered = 1.0
+    row.fouling = row.in_doubt = row.has_own_weights = row.baseline_doubt[0] = row.baseline_doubt[1] = 0
+    for index in range(len(window)):
+        window[index, AGE], window[index, OUTPUT] = 0.0, 1.0
 
 
 @inner
@@ -188,6 +253,7 @@ def _rewind(device: Device, reading: Reading, p: Array) -> None:
 
 @inner
 def _advance_meter(device: Device, reading: Reading, mark: int, action: int, period: float) -> None:
+    device.has_meter |= not reading.doubts & NO_METER
     gap, usual = reading.hours - device.hours, max(device.last_gap, period)
     if gap > ODD_GAPS * usual:
         repeats.add_landmark(device, mark)

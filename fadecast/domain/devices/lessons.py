@@ -5,7 +5,7 @@ from hashlib import blake2b
 
 import numpy as np
 
-from fadecast.domain.devices.records import AGE, CURRENT, OUTPUT, PATH_STEP, RING_SIZE, TEMPERATURE
+from fadecast.domain.devices.records import AGE, CURRENT, OUTPUT, PATH_STEP, TEMPERATURE
 from fadecast.messages.paths import LifePath
 from fadecast.models.light.history import History
 from fadecast.models.light.model import LightModel, builtin_model
@@ -55,10 +55,10 @@ def better_model(sample: Collection[LifePath], incumbent: LightModel) -> LightMo
     """A model learned from the sample, if it forecasts later hours better than the incumbent. It takes seconds."""
     from fadecast.models.light.learning import learn
 
-    recent_gaps = np.concatenate([np.diff(path.points[-RING_SIZE:, AGE]) for path in sample])  # these are not thinned
-    if not (recent_gaps > 0).any():
+    period_hours = float(np.median([path.gap for path in sample]))
+    if period_hours <= 0:
         return None
-    model = learn(history_of(sample), incumbent, period_hours=float(np.median(recent_gaps[recent_gaps > 0])))
+    model = learn(history_of(sample), incumbent, period_hours)
     if model is None:
         return None
     # The paths hold readings as the built-in model averages them, so the learned one must average them alike.

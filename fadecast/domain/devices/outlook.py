@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fadecast.domain.devices import ring
 from fadecast.domain.devices.records import (
     AGE,
     HOUR_MS,
@@ -29,6 +30,8 @@ from fadecast.models.light.wear import inner, leaf
 WITHHELD = (*life.REASONS, "the published method gives no remaining life")
 NOT_WITHHELD, ASM_ALONE = 0, len(WITHHELD) - 1
 FURTHEST_DATE_MS = 100 * 8766 * HOUR_MS
+SAME_KELVIN, SAME_CURRENT = 1.0, 0.02  # the usual stress is this close to the last
+DOUBT_AT_P10 = 0.78  # of a 90% interval's half, as far as P10 and P90 reach
 NEAR_THRESHOLD = 0.1  # further above it than this, no alert needs the fitted level
 
 
@@ -67,8 +70,8 @@ def combine(
 
 
 @leaf
-def forecast(batch: Batch, partition: Partition, model: int, asm: AsmResults) -> None:
-    """All the batch's rows have this model."""
+def forecast(batch: Batch, partition: Partition, model: int, asm: AsmResults, scratch: Array) -> None:
+    """All the batch's rows have this model. `scratch` is room for one filter."""
     p, spacing, rules = partition.packed[model], partition.spacings[model], partition.rules[0]
     for index in range(len(batch.rows)):
         row, state = batch.rows[index], batch.states[index]
@@ -92,17 +95,39 @@ def forecast(batch: Batch, partition: Partition, model: int, asm: AsmResults) ->
             for quantile in range(len(row.remaining)):
                 row.remaining[quantile] = row.dates[quantile] = np.nan
         else:
-            _forecast_life(row, p, state, rules.tolerance)
+            _forecast_life(row, p, state, rules.tolerance, scratch)
 
 
 @inner
-def _forecast_life(row: Row, p: Array, state: Array, tolerance: float) -> None:
+def _forecast_life(row: Row, p: Array, state: Array, tolerance: float, scratch: Array) -> None:
     lag = row.age - state[wear.HOURS]  # the filter stands at the mean age of the readings being averaged
     is_near = row.measured < row.threshold + NEAR_THRESHOLD
     row.level = wear.predict(p, state, row.age, np.nan, np.nan)[0] if is_near else 1.0
     row.trusted = max(life.trusted_span(p, state, tolerance) - lag, 0.0)
-    p10, p50, p90, row.withheld = life.remaining_life(p, state, row.threshold)
+    p10, p50, p90 = _remaining_life(row, p, state, scratch)
     for quantile, hours in enumerate((p10, p50, p90)):
         row.remaining[quantile] = 0.0 if hours < lag else hours - lag
         wait = row.remaining[quantile] / row.duty_cycle * HOUR_MS
         row.dates[quantile] = row.time + wait if wait < FURTHEST_DATE_MS else np.nan
+
+
+@inner
+def _remaining_life(row: Row, p: Array, state: Array, scratch: Array) -> tuple[float, float, float]:
+    """P10, P50 and P90, at the stress to expect from now on. It sets why any is withheld."""
+    other_temperature = abs(row.life_temperature - state[wear.TEMPERATURE]) > SAME_KELVIN
+    other_current = abs(row.life_current / state[wear.CURRENT] - 1) > SAME_CURRENT
+    ring.copy_filter(state, scratch)
+    if other_temperature or other_current:
+        wear.advance(p, scratch, state[wear.HOURS], row.life_temperature, row.life_current)
+    p10, p50, p90, row.withheld = life.remaining_life(p, scratch, row.threshold)
+
+    # An estimated baseline may be too low or too high, which is as if the threshold were higher or lower.
+    darkest, brightest = row.baseline_doubt[0], row.baseline_doubt[1]
+    if brightest:
+        p10 = life.remaining_life(p, scratch, row.threshold / (1 + DOUBT_AT_P10 * (darkest - 1)))[0]
+        p90, withheld = life.remaining_life(p, scratch, row.threshold / (1 + DOUBT_AT_P10 * (brightest - 1)))[2:]
+        row.withheld = row.withheld or withheld
+
+    # The present stress may be a season, or may have come to stay. The range allows for both.
+    faster_now = state[wear.SPEED] / scratch[wear.SPEED]
+    return p10 / max(faster_now, 1.0), p50, p90 / min(faster_now, 1.0)

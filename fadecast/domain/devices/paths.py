@@ -13,10 +13,12 @@ import numpy as np
 from fadecast.domain.devices import ring
 from fadecast.domain.devices.records import (
     AGE,
+    BASELINE_ESTIMATED,
     CURRENT,
     FIRST_AGE,
     OUTPUT,
     PART_NUMBER,
+    PASSED_OVER,
     PATH,
     PATH_POINTS,
     PATH_STEP,
@@ -70,7 +72,23 @@ class PathTable:
         paths["changed"][unsent] = UNSAVED
         for index in unsent.tolist():
             slot, life, part, size = (int(paths[name][index]) for name in ("slot", "life", "part", "size"))
-            yield LifePath(devices.ids[slot], life, devices.labels[part] or "", paths["points"][index, :size])
+            points, gap = paths["points"][index, :size], float(paths["gap"][index])
+            yield LifePath(devices.ids[slot], life, devices.labels[part] or "", points, gap)
+
+    def renumber(self, new_slots: Array, devices: DeviceTable) -> None:
+        """Follow the devices to their new slots, and drop the paths of those whose new slot is -1."""
+        slots = new_slots[self.paths["slot"]]
+        kept = slots >= 0
+        self.paths["changed"][slots != self.paths["slot"]] |= UNSAVED
+        self.paths["slot"] = slots
+        if kept.all():
+            return
+        numbers = devices.devices["path"]
+        followed = np.flatnonzero(numbers > 0)
+        numbers[followed] = np.cumsum(kept)[numbers[followed] - 1]
+        devices.changed[followed] |= UNSAVED
+        self.restored(self.paths[kept])
+        self.paths["changed"] |= UNSAVED
 
 
 @inner
@@ -85,27 +103,45 @@ def follow(device: Device, slot: int, complete: int, paths: PathArrays) -> None:
     paths.count_by_part[path.part] -= 1
     paths.count_by_part[part] += 1
     path.part, path.changed = part, UNSAVED | UNSENT
+    path.gap = _usual_gap(device, complete)
 
-    older = 0
-    while older < path.size and path.points[older, AGE] < device.ring[0, FIRST_AGE]:
-        older += 1
-    while older + complete > PATH_POINTS:
-        _thin(path.points, older)
-        older -= 1
+    size = 0  # of the points that are older than the ring
+    while size < path.size and path.points[size, AGE] < device.ring[0, FIRST_AGE]:
+        size += 1
+    if device.path_outdated:
+        size, device.path_outdated = min(size, 1), 0
+    while size + complete > PATH_POINTS:
+        _thin(path.points, size)
+        size -= 1
     for index in range(complete):
-        point, measurement = path.points[older + index], device.ring[index]
-        for column in range(OUTPUT):
-            point[column] = measurement[column]
-        point[OUTPUT] = ring.wear_output(device, np.float64(measurement[OUTPUT]), np.float64(measurement[CURRENT]))
-        point[PATH_STEP] = measurement[STEP] > 0
-    path.size = older + complete
+        point, measurement = path.points[size], device.ring[index]
+        if not measurement[PASSED_OVER]:
+            for column in range(OUTPUT):
+                point[column] = measurement[column]
+            point[OUTPUT], point[PATH_STEP] = ring.wear_output(device, index), measurement[STEP] > 0
+            size += 1
+    path.size = size
+
+
+@inner
+def _usual_gap(device: Device, complete: int) -> float:
+    """The median of the gaps between the ring's first `complete` measurements."""
+    ages, median = device.ring[:, AGE], np.inf
+    for index in range(1, complete):
+        gap, no_wider = ages[index] - ages[index - 1], 0
+        for other in range(1, complete):
+            no_wider += ages[other] - ages[other - 1] <= gap
+        if 2 * no_wider > complete - 1:
+            median = min(median, gap)
+    return median if complete > 1 else 0.0
 
 
 @inner
 def _begin_path(device: Device, slot: int, part: int, paths: PathArrays) -> int:
     """The new path's number, from 1, or NOT_FOLLOWED."""
     chance = math.exp(1 - paths.count_by_part[part] / paths.all_followed_up_to)
-    if (slot + device.life**2) * _GOLDEN_RATIO % 1 >= chance:
+    level_is_a_guess = device.flags & BASELINE_ESTIMATED
+    if level_is_a_guess or (slot + device.life**2) * _GOLDEN_RATIO % 1 >= chance:
         return NOT_FOLLOWED
     path = paths.records[paths.count[0]]
     path.slot, path.life, path.part = slot, device.life, part

@@ -33,13 +33,17 @@ LABEL_COUNT, PART_NUMBER = len(LABELS), LABELS.index("part_number")
 EVENTS = {None: 0} | {name: code for code, name in enumerate(get_args(Event), 1)}
 NO_EVENT, REPLACED, RECALIBRATED = EVENTS[None], EVENTS["replaced"], EVENTS["recalibrated"]
 CLEANED, SWITCHED_OFF = EVENTS["cleaned"], EVENTS["off"]
+RETIRED, CORRECTED = EVENTS["retired"], EVENTS["corrected"]
+# The bits of a reading's `doubts`.
+SIDE_VALUE_LOST, NO_METER, CLOCK_UNSET = 1, 2, 4
 
 # What became of a reading, as the `readings` metric names it.
-OUTCOMES = ("applied", "late", "repeated", "conflicting", "stale", "held", "off", "event")
-APPLIED, LATE, REPEATED, CONFLICTING, STALE, HELD, OFF, EVENT_ALONE = range(len(OUTCOMES))
+OUTCOMES = ("applied", "late", "repeated", "conflicting", "stale", "held", "off", "event", "corrected", "retired")
+APPLIED, LATE, REPEATED, CONFLICTING, STALE, HELD, OFF, EVENT_ALONE, CORRECTION, RETIREMENT = range(len(OUTCOMES))
 
 FLAGS = get_args(Flag)
-BASELINE_ESTIMATED, PER_AMPERE, HOURS_SUSPECT, TIME_SUSPECT, OUTSIDE_RANGE = (1 << bit for bit in range(len(FLAGS)))
+BASELINE_ESTIMATED, PER_AMPERE, HOURS_SUSPECT, TIME_SUSPECT, OUTSIDE_RANGE = (1 << bit for bit in range(5))
+SIDE_VALUE_SUSPECT, BASELINE_SUSPECT, AWAITING_READING = (1 << bit for bit in range(5, len(FLAGS)))
 
 # What has yet to catch up with a device that changed: the checkpoint, and the planner's summary of wear.
 UNSAVED, UNSUMMED = 1, 2
@@ -47,11 +51,13 @@ CHANGED = UNSAVED | UNSUMMED
 UNSENT = 4  # the learner has yet to get a path that changed
 
 # The columns of a measurement in the ring. STEP is 0, or the ratio of a change of level that is not wear.
-AGE, TEMPERATURE, CURRENT, OUTPUT, FIRST_AGE, LAST_AGE, COUNT, STEP = range(RING_COLUMNS := 8)
+# NOT_WEAR is the share of the output lost to fouling. A measurement that is PASSED_OVER teaches the filter nothing.
+AGE, TEMPERATURE, CURRENT, OUTPUT, FIRST_AGE, LAST_AGE, COUNT, STEP, NOT_WEAR, PASSED_OVER = range(RING_COLUMNS := 10)
 WINDOW_COLUMNS = OUTPUT + 1  # the ASM sees the first four
 # A path has the same four, and then 1 after a step.
 PATH_POINTS, PATH_STEP = 40, WINDOW_COLUMNS
 UNDECIDED = 0  # whether a life is followed by a path
+CHANGE_HOURS = 0  # the first entry of a device's `last_change`, and 0 if there is none
 # The columns of a forecast's point.
 POINT_HOURS, POINT_OUTPUT, POINT_LOW, POINT_HIGH, POINT_ASM = range(len(Point.__annotations__))
 
@@ -63,6 +69,7 @@ READING = np.dtype(
         ("slot", "<i4"),  # the device's place in its table
         ("labels", "<i4", LABEL_COUNT),  # each label's number in the table, or 0 for none
         ("event", "<i4"),
+        ("doubts", "<i4"),
     ]
 )
 
@@ -79,7 +86,9 @@ DEVICE = np.dtype(
         ("output", "<f8"),
         ("stamp", "<f8"),  # its own time, right or wrong
         ("life_start_hours", "<f8"),
-        ("baseline_mw", "<f8"),
+        ("meter_offset", "<f8"),  # the hours that the meter lost when it restarted
+        ("baseline", "<f8"),  # the sensor's value when the LED was new
+        ("baseline_doubt", "<f4", 2),  # where it is estimated: the true output is within these times the measured
         # The clock.
         ("time", "<f8"),  # the newest stamp that is believed
         ("unconfirmed_time", "<f8"),  # one that is not yet
@@ -98,6 +107,23 @@ DEVICE = np.dtype(
         ("last_gap", "<f4"),  # in hours between two readings, but at most twice the one before
         ("scatter", "<f4"),  # the variance of the readings within a measurement
         ("output_before_drop", "<f4"),
+        ("unconfirmed_temperature", "<f4"),
+        ("unconfirmed_current", "<f4"),
+        *((name, "<f4") for name in ("usual_temperature", "usual_current", "usual_hours")),
+        # What heat and dimming take and give back. See `reversible`.
+        ("first_temperature", "<f4"),
+        ("heat_effect", "<f4"),  # on the logarithm of the output, per kelvin
+        ("excess_power", "<f4"),  # of the current, beyond proportional
+        ("last_change", "<f4", 4),
+        ("stress_fit", "<f4", 7),
+        # The window. See `fouling`.
+        ("fouling", "<f4"),  # the share lost at the newest reading
+        ("fouling_rate", "<f4"),  # per hour
+        ("cleaning_hours", "<f4"),  # the usual hours between cleanings
+        ("cleaned_age", "<f4"),
+        ("clean_output", "<f4"),  # just after that cleaning
+        ("rise_from", "<f4"),  # the output before a rise that the next reading has yet to bear out
+        *((name, "<f4") for name in ("output_before_last", "usual_fall", "last_fall", "fall_deviation")),
         # What tells a second sending from news.
         ("landmarks", "<u4", LANDMARKS),
         ("last_fingerprint", "<u4"),
@@ -135,18 +161,28 @@ DEVICE = np.dtype(
         ("readings_behind", "u1"),  # in a row, that fell far short of the newest
         ("began_with_jump", "u1"),  # the last measurement did
         ("switched_off", "u1"),
+        ("falls", "u1"),  # how many `fall_deviation` rests on
+        ("readings_seen", "u1"),  # of this life, up to a few
+        ("baseline_stated", "u1"),
+        ("has_meter", "u1"),
+        ("in_doubt", "u1"),  # it is not healthy, whatever its alerts
+        ("retired", "u1"),  # the next tick removes it
+        ("path_outdated", "u1"),  # what has left the ring was forgotten, so its path must forget it too
         ("has_own_weights", "u1"),  # for the ASM, in progressing mode
     ],
     align=True,
 )
 _UNKNOWN_AT_FIRST = """
-    stamp baseline_mw time unconfirmed_time former_life_end temperature current first_current output_before_drop
+    stamp baseline time unconfirmed_time former_life_end temperature current first_current output_before_drop
     resent_hours former_hours former_output former_age forecast_hours remaining crossed_age
+    unconfirmed_temperature unconfirmed_current usual_temperature usual_current first_temperature
+    cleaned_age clean_output rise_from output_before_last
 """
 
 PATH = np.dtype(
     [
         *((name, "<i4") for name in ("slot", "life", "part", "size", "changed")),
+        ("gap", "<f4"),  # between the device's last measurements, of which the path may lack some
         ("points", "<f4", (PATH_POINTS, PATH_STEP + 1)),
     ]
 )
@@ -160,13 +196,17 @@ ROW = np.dtype(
         ("flags", "f8"),
         ("stamp", "f8"),
         ("time", "f8"),  # the believed time at `hours`
-        ("duty_cycle", "f8"),
+        *((name, "f8") for name in ("duty_cycle", "delivered", "fouling", "life_temperature", "life_current")),
+        ("baseline_doubt", "f8", 2),
+        ("in_doubt", "f8"),  # `measured` cannot be believed yet
         # The reading itself, which is not the newest if it came late.
         *((name, "f8") for name in ("own_age", "own_output", "own_temperature", "own_current")),
         # What the reading did, as 1 or 0.
         ("opened", "f8"),  # it began a measurement
         ("close", "f8"),  # it came soon enough after the last to be averaged
         ("new_life", "f8"),
+        ("retired", "f8"),
+        ("corrected", "f8"),
         ("has_own_weights", "f8"),
         ("stepped", "f8"),  # the level changed, and not by wear
         ("dropped", "f8"),

@@ -12,7 +12,9 @@ from fadecast.domain.devices.records import (
     CURRENT,
     FIRST_AGE,
     LAST_AGE,
+    NOT_WEAR,
     OUTPUT,
+    PASSED_OVER,
     PER_AMPERE,
     RING_COLUMNS,
     RING_SIZE,
@@ -37,11 +39,30 @@ def copy_filter(source: Array, target: Array) -> None:
 
 
 @inner
-def wear_output(device: Device, output: float, current: float) -> float:
-    """The output that shows wear: as measured, or at the first current where the drive moves the output."""
+def stress_factor(device: Device, temperature: float, current: float) -> float:
+    """The output at this stress, as a share of the output at the life's first, as far as the device has shown."""
+    factor = 1.0
     if device.flags & PER_AMPERE and current > 0:
-        return output * device.first_current / current
-    return output
+        factor = current / device.first_current
+        if device.excess_power:
+            factor *= factor**device.excess_power
+    if device.heat_effect and not np.isnan(temperature - device.first_temperature):
+        factor *= np.exp(device.heat_effect * (temperature - device.first_temperature))
+    return factor
+
+
+@inner
+def wear_output(device: Device, index: int) -> float:
+    """A measurement's output with fouling, heat and dimming taken out, so that it shows wear alone."""
+    measurement = device.ring[index]
+    factor = stress_factor(device, np.float64(measurement[TEMPERATURE]), np.float64(measurement[CURRENT]))
+    return measurement[OUTPUT] / (factor * (1 - measurement[NOT_WEAR]))
+
+
+@inner
+def newest_output(device: Device) -> float:
+    """The newest reading with heat and dimming taken out, and fouling still in."""
+    return device.output / stress_factor(device, np.float64(device.temperature), np.float64(device.current))
 
 
 @inner
@@ -58,17 +79,23 @@ def _observe(device: Device, p: Array, state: Array, index: int) -> None:
     """Give the filter one of the ring's measurements."""
     ring = device.ring
     temperature, current = np.float64(ring[index, TEMPERATURE]), np.float64(ring[index, CURRENT])
-    output = wear_output(device, np.float64(ring[index, OUTPUT]), current)
-    age = np.float64(ring[index, AGE])
+    age, output = np.float64(ring[index, AGE]), wear_output(device, index)
     if ring[index, STEP]:
         ring[index, STEP] = max(wear.rebase(p, state, age, output, temperature, current), SMALLEST_STEP)
+    elif ring[index, PASSED_OVER]:
+        wear.advance(p, state, age, temperature, current)
     else:
         wear.observe(p, state, age, output, temperature, current)
 
 
 @inner
+def _has_older(device: Device) -> bool:
+    return device.filter_before_ring[wear.COUNT] > 0
+
+
+@inner
 def _filter_before_ring(device: Device, p: Array, state: Array) -> None:
-    if device.filter_before_ring[wear.COUNT]:
+    if _has_older(device):
         copy_filter(device.filter_before_ring, state)
     else:  # the ring still holds the whole life
         wear.start(p, state)
@@ -95,6 +122,14 @@ def refilter(device: Device, p: Array) -> None:
 
 
 @inner
+def forget_older(device: Device, p: Array) -> None:
+    """Go by the ring alone, since the measurements that have left it were wrongly understood."""
+    device.path_outdated |= _has_older(device)
+    device.filter_before_ring[wear.COUNT] = 0
+    refilter(device, p)
+
+
+@inner
 def insert(device: Device, p: Array, index: int, measurement: Measurement, scratch: Array) -> int:
     """Add a measurement before the one at `index`, and return its place. A full ring lets go of its first."""
     ring, (age, output, temperature, current) = device.ring, measurement
@@ -113,7 +148,8 @@ def insert(device: Device, p: Array, index: int, measurement: Measurement, scrat
         device.ring_size += 1
     ring[index, AGE] = ring[index, FIRST_AGE] = ring[index, LAST_AGE] = age
     ring[index, OUTPUT], ring[index, TEMPERATURE], ring[index, CURRENT] = output, temperature, current
-    ring[index, COUNT], ring[index, STEP] = 1, 0
+    ring[index, COUNT] = 1
+    ring[index, STEP] = ring[index, NOT_WEAR] = ring[index, PASSED_OVER] = 0
     if index == device.ring_size - 1:
         device.mean_age, device.mean_output = age, output
     return index
@@ -148,14 +184,14 @@ def write_window(device: Device, window: Array) -> None:
         index = min(row, device.ring_size - 1)
         for column in range(OUTPUT):
             window[row, column] = ring[index, column]
-        window[row, OUTPUT] = scale * wear_output(device, np.float64(ring[index, OUTPUT]), window[row, CURRENT])
+        window[row, OUTPUT] = scale * wear_output(device, index)
         if row == index and ring[index, STEP]:
             scale *= ring[index, STEP]
 
 
 @inner
 def change_model(device: Device, old: Array, new: Array) -> None:
-    if device.filter_before_ring[wear.COUNT]:
+    if _has_older(device):
         state = device.filter_before_last[:]  # as scratch, since `refilter` fills it anew
         copy_filter(device.filter_before_ring, state)
         wear.carry_over(old, new, state)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fadecast.domain.devices.records import HOUR_MS, TIME_SUSPECT, Device, Reading
+from fadecast.domain.devices.records import CLOCK_UNSET, HOUR_MS, TIME_SUSPECT, Device, Reading
 from fadecast.messages.alerts import DEVICE_ALERTS, DEVICE_SILENT
 from fadecast.models.light.wear import inner
 
@@ -37,6 +37,8 @@ def _follow_clock(device: Device, reading: Reading) -> float:
     by_the_meter = run if device.last_heard else 0.0
 
     if np.isnan(reading.time):
+        if reading.doubts & CLOCK_UNSET:
+            device.flags |= TIME_SUSPECT
         if not np.isnan(device.time):
             return 0.0
         device.hours_at_time = reading.hours

@@ -4,6 +4,7 @@ import numpy as np
 
 from fadecast.domain.devices import ring
 from fadecast.domain.devices.alerts import KINDS, health, is_open, toggle
+from fadecast.domain.devices.condition import in_service
 from fadecast.domain.devices.records import CHANGED, HOUR_MS, PART_NUMBER, UNSAVED, Array, Device, Partition
 from fadecast.domain.devices.stamps import SILENT
 from fadecast.jit import jit
@@ -51,7 +52,7 @@ def judge_silence(partition: Partition, now: float, least_hours: float, slots: A
 
 @inner
 def _is_overdue(device: Device, partition: Partition, now: float, least_hours: float) -> bool:
-    if not device.ring_size:
+    if not in_service(device):
         return False
     if device.switched_off and np.isnan(device.time):  # without times its reports are all alike, and count as repeats
         return False
@@ -66,7 +67,7 @@ def census(devices: Array, pc_p_bounds: Array, remaining_bounds: Array) -> tuple
     by_pc_p, by_remaining = np.zeros(len(pc_p_bounds)), np.zeros(len(remaining_bounds))
     for slot in range(len(devices)):
         device = devices[slot]
-        if not device.ring_size:
+        if not in_service(device):
             continue
         by_health[health(device)] += 1
         for kind in range(KINDS):

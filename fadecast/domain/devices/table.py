@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fadecast.domain.devices.records import DEVICE, UNSAVED, Array, blank_device
+from fadecast.domain.devices.records import CHANGED, DEVICE, UNSAVED, Array, blank_device
 from fadecast.messages.readings import LABELS
 from fadecast.models.light.layout import ROOTS, WEIGHTS
 
@@ -23,6 +23,7 @@ class DeviceTable:
         self.records: Array = np.zeros(0, DEVICE)
         self.changed = np.zeros(0, np.uint8)
         self.weights: Array = None  # each device's ASM, kept in progressing mode only
+        self.generation = 0  # rises whenever slots are renumbered
         # Part numbers and sites, by number. Number 0 is none.
         self.label_numbers: dict[str | None, int] = {None: 0}
         self.labels: list[str | None] = [None]
@@ -42,7 +43,7 @@ class DeviceTable:
         slot = self.slots[device_id] = len(self.ids)
         self.ids.append(device_id)
         self.reserve(slot + 1)
-        self.changed[slot] = UNSAVED
+        self.changed[slot] = CHANGED
         return slot
 
     def label(self, text: str | None) -> int:
@@ -66,15 +67,45 @@ class DeviceTable:
             self.records["has_own_weights"] = 0
             self.changed[: len(self)] |= UNSAVED
 
+    def remove(self, gone: Array) -> Array:
+        """Remove the devices marked, and give back their memory. Returns each old slot's new one, or -1.
+
+        The last devices move into the holes, so that few blocks change.
+        """
+        count = len(self) - int(gone.sum())
+        holes, moved = np.flatnonzero(gone[:count]), count + np.flatnonzero(~gone[count:])
+        new_slots = np.where(gone, -1, np.arange(len(self)))
+        new_slots[moved] = holes
+        for slot in np.flatnonzero(gone).tolist():
+            del self.slots[self.ids[slot]]
+        for hole, slot in zip(holes.tolist(), moved.tolist(), strict=True):
+            self.ids[hole] = self.ids[slot]
+            self.slots[self.ids[hole]] = hole
+        if count < len(self) // 2:  # a dictionary never shrinks by itself
+            self.slots = dict(self.slots)
+        del self.ids[count:]
+
+        whole_devices = self.records.view(WHOLE_DEVICE)
+        whole_devices[holes] = whole_devices[moved]
+        if self.weights is not None:
+            self.weights[holes] = self.weights[moved]
+        self.changed[holes] = CHANGED
+        self.changed[count - 1 : count] |= UNSAVED  # the last block has become shorter
+        self._resize(count, count)
+        self.generation += 1
+        return new_slots
+
     def reserve(self, count: int) -> None:
         """Grow in place, a little at a time. A copy would double the memory of a large fleet for a moment."""
-        before = len(self.records)
-        if count <= before:
-            return
-        wanted = count + min(count // 8, MOST_SPARE_DEVICES)
+        if count > len(self.records):
+            self._resize(len(self.records), count + min(count // 8, MOST_SPARE_DEVICES))
+
+    def _resize(self, kept: int, wanted: int) -> None:
+        """Keep the first so many devices, and have blank ones after them, to a whole number of blocks."""
         size = BLOCK * -(-wanted // BLOCK)
         self.records.resize(size, refcheck=False)
-        self.records.view(WHOLE_DEVICE)[before:] = _BLANK.view(WHOLE_DEVICE)
+        self.records.view(WHOLE_DEVICE)[kept:] = _BLANK.view(WHOLE_DEVICE)
         self.changed.resize(size, refcheck=False)
+        self.changed[kept:] = 0
         if self.weights is not None:
             self.weights.resize((size, *ASM_WEIGHTS), refcheck=False)

@@ -6,11 +6,13 @@ time, then whether the next reading confirms it. Failing those the device keeps 
 
 import numpy as np
 
-from fadecast.domain.devices import repeats, ring, stamps
-from fadecast.domain.devices.measuring import as_ratio
+from fadecast.domain.devices import meter, repeats, ring, stamps
+from fadecast.domain.devices.baseline import DARK, as_ratio
 from fadecast.domain.devices.records import (
     APPLIED,
     CONFLICTING,
+    CORRECTED,
+    CORRECTION,
     COUNT,
     EVENT_ALONE,
     FIRST_AGE,
@@ -20,11 +22,14 @@ from fadecast.domain.devices.records import (
     LAST_AGE,
     LATE,
     NO_EVENT,
+    NO_METER,
     OFF,
     OUTCOMES,
     OUTPUT,
     REPEATED,
     REPLACED,
+    RETIRED,
+    RETIREMENT,
     RING_SIZE,
     STALE,
     SWITCHED_OFF,
@@ -36,10 +41,10 @@ from fadecast.models.light.wear import inner
 
 # Beyond the OUTCOMES, a reading may be applied after something else is done first.
 BEGIN_LIFE, CONFIRM_HELD, REWIND = range(len(OUTCOMES), len(OUTCOMES) + 3)
+END_LIFE = REWIND + 1  # a replacement that is announced with no output
 # What a held reading would mean, if the next one confirms it.
 NOTHING_HELD, METER_RESET, METER_LEAP, FAILURE, NEW_LED = range(5)
 
-DARK = 0.02  # of the output when new
 NO_CURRENT = 0.02  # of the last current
 SAME_OUTPUT = 1e-6
 WHOLE_TIME = 0.99  # of the time since the last reading
@@ -60,15 +65,23 @@ REWIND_AFTER_TIMED, REWIND_AFTER_UNTIMED = 2, 3
 
 @inner
 def triage(device: Device, reading: Reading, mark: int, period: float) -> int:
-    """One of the OUTCOMES, or BEGIN_LIFE, CONFIRM_HELD or REWIND. `mark` is the reading's fingerprint."""
+    """One of the OUTCOMES, or one of the four actions above. `mark` is the reading's fingerprint."""
     output = as_ratio(device, reading)
     if repeats.sent_before(device, reading, mark, output, period):
         return REPEATED
+    if meter.is_too_old_to_place(device, reading):
+        return REPEATED
+    if reading.event == RETIRED:
+        return REPEATED if device.retired or reading.time < device.time else RETIREMENT
     unmeasured = np.isnan(reading.relative_output) and np.isnan(reading.radiant_power_mw)
     if unmeasured or reading.event == SWITCHED_OFF or (output < DARK and _is_switched_off(device, reading)):
         return _triage_unmeasured(device, reading, mark)
     if not device.ring_size:
         return BEGIN_LIFE
+    if reading.event == CORRECTED:
+        outcome = _triage_correction(device, reading, mark)
+        if outcome != APPLIED:
+            return outcome
 
     newer, older = reading.time > device.time, reading.time < device.time
     ahead = reading.hours > device.hours
@@ -99,9 +112,10 @@ def _is_switched_off(device: Device, reading: Reading) -> bool:
 def _triage_unmeasured(device: Device, reading: Reading, mark: int) -> int:
     """An event alone, or a device that is off."""
     newer, older = reading.time > device.time, reading.time < device.time
-    announces = reading.event not in (NO_EVENT, SWITCHED_OFF)
+    announces = reading.event not in (NO_EVENT, SWITCHED_OFF, CORRECTED)
     if older or not (newer or announces or reading.hours > device.hours_at_time):
         return REPEATED
+    ends_life = reading.event == REPLACED and device.pending_event != REPLACED and device.ring_size > 0
     if announces:
         if device.pending_event != REPLACED:
             device.pending_event = reading.event
@@ -109,7 +123,24 @@ def _triage_unmeasured(device: Device, reading: Reading, mark: int) -> int:
     device.switched_off = not announces
     device.highest_hours = max(device.highest_hours, reading.hours)
     stamps.advance(device, reading)
+    if ends_life:
+        return END_LIFE
     return EVENT_ALONE if announces else OFF
+
+
+@inner
+def _triage_correction(device: Device, reading: Reading, mark: int) -> int:
+    """APPLIED where the device has no reading at these hours, so that this is a reading like any other."""
+    if device.held_reading.hours == reading.hours:
+        device.held_meaning = NOTHING_HELD
+    age = np.float32(reading.hours - device.life_start_hours)
+    entry = device.ring[ring.place_of(device, age)]
+    if not entry[FIRST_AGE] <= age <= entry[LAST_AGE]:
+        return APPLIED
+    if entry[COUNT] > 1 and reading.hours != device.hours:  # the wrong value is lost in a mean
+        return STALE
+    repeats.add_landmark(device, mark)
+    return CORRECTION
 
 
 @inner
@@ -145,9 +176,11 @@ def _confirms_held(device: Device, reading: Reading, output: float, period: floa
 def _leaps(device: Device, reading: Reading, hours: float, time: float, period: float) -> bool:
     """Whether the meter has run further from `hours` at `time` than it could have."""
     run, passed = reading.hours - hours, (reading.time - time) / HOUR_MS
+    gap = max(device.widest_gap, period)
+    if reading.doubts & NO_METER:  # its hours are the clock's, which cannot vouch for itself
+        return run > LEAP_GAPS * gap
     if run <= passed + period:
         return False
-    gap = max(device.widest_gap, period)
     if passed > 0 and stamps.duty_cycle(device) > 0:
         return run > LEAP_GAPS * gap
     return run > UNTIMED_LEAP_GAPS * gap and run > UNTIMED_LEAP_TIMES * hours

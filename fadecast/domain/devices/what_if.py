@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from fadecast.domain.devices import ring
 from fadecast.domain.devices.engine import Engine, Forecasts
 from fadecast.domain.devices.outlook import combine
 from fadecast.domain.devices.records import AGE, CURRENT, TEMPERATURE, Array, Partition
@@ -9,10 +10,12 @@ from fadecast.jit import jit
 from fadecast.models.light import asm, wear
 
 POINTS_AT_ONCE = 16_384
+COLUMNS = ("relative_output", "low", "high", "asm_output", "wear_output")
 
 
 def outputs_at(engine: Engine, latest: Forecasts, slots: Array, points: Array) -> Array:
-    """For each point, the output, the ends of its 90% interval, and the published method's value.
+    """For each point, the COLUMNS: what the device would deliver through a clean window, the ends of its 90% interval,
+    the published method's value, and the output with heat and dimming taken out.
 
     `latest` has each device's last forecast, by slot. A point is an age, a temperature and a current, where NaN keeps
     the device's last value.
@@ -22,23 +25,27 @@ def outputs_at(engine: Engine, latest: Forecasts, slots: Array, points: Array) -
     whole_points = points.copy()
     whole_points[:, TEMPERATURE:] = np.where(np.isnan(points[:, TEMPERATURE:]), last_stress, points[:, TEMPERATURE:])
     models = latest.rows["model"][slots].astype(np.int64)
-    answers = np.empty((len(points), 4))
+    answers = np.empty((len(points), len(COLUMNS)))
     for model in np.unique(models).tolist():
         of_model = np.flatnonzero(models == model)
         for first in range(0, len(of_model), POINTS_AT_ONCE):
             chosen = of_model[first : first + POINTS_AT_ONCE]
             asm_outputs = asm.outputs(partition.packed[model], latest.asm, whole_points[chosen, None], slots[chosen])
             states = latest.states[slots[chosen]]
-            answers[chosen] = _answer(partition, model, states, points[chosen], asm_outputs.ravel())
+            answers[chosen] = _answer(partition, model, slots[chosen], states, points[chosen], asm_outputs.ravel())
     return answers
 
 
 @jit
-def _answer(partition: Partition, model: int, states: Array, points: Array, asm_outputs: Array) -> Array:
+def _answer(partition: Partition, model: int, slots: Array, states: Array, points: Array, asm_outputs: Array) -> Array:
     p, spacing, rules = partition.packed[model], partition.spacings[model], partition.rules[0]
-    answers = np.empty((len(points), 4))
+    answers = np.empty((len(points), len(COLUMNS)))
     for index, point in enumerate(points):
         band = wear.predict(p, states[index], point[AGE], point[TEMPERATURE], point[CURRENT])
         output, low, high = combine(p, spacing, rules, band, asm_outputs[index])
-        answers[index] = output, low, high, asm_outputs[index]
+        device = partition.devices[slots[index]]
+        temperature = np.float64(device.temperature) if np.isnan(point[TEMPERATURE]) else point[TEMPERATURE]
+        current = np.float64(device.current) if np.isnan(point[CURRENT]) else point[CURRENT]
+        factor = ring.stress_factor(device, temperature, current)
+        answers[index] = factor * output, factor * low, factor * high, factor * asm_outputs[index], output
     return answers

@@ -16,13 +16,13 @@ import msgspec
 import numpy as np
 from pydantic_core import to_json
 
-from fadecast.domain.devices.records import EVENTS, READING, Array
+from fadecast.domain.devices.records import EVENTS, READING, SIDE_VALUE_LOST, Array
 from fadecast.domain.devices.table import DeviceTable
 from fadecast.errors import InputError
 from fadecast.limits import MESSAGE_BYTES
 from fadecast.messages.envelopes import Refusal, unwrap
 from fadecast.messages.outputs import Outputs, Record, Rejection
-from fadecast.messages.reading_checks import OTHER_UNITS, Checked, check, milliseconds_of
+from fadecast.messages.reading_checks import LOST, OTHER_UNITS, Checked, check, milliseconds_of
 from fadecast.messages.readings import LABELS, LIMITS, NUMBERS, ReadingFormat
 from fadecast.streams.kafka.partitioning import partition_for
 
@@ -31,8 +31,8 @@ _BRACE, _BRACKET = b"{["
 _home = lru_cache(1 << 16)(partition_for)
 _WORDS = (*LABELS, "event")
 _numbers_of, _words_of = attrgetter(*NUMBERS), attrgetter(*_WORDS)
-# A READING: the numbers, time, received and slot; then its ending, which is the numbers of its labels and event.
-_pack = struct.Struct(f"<{len(NUMBERS) + 2}di{4 * len(_WORDS)}s").pack
+# A READING: the numbers, time, received and slot; its ending, which is its labels and event; and doubts.
+_pack = struct.Struct(f"<{len(NUMBERS) + 2}di{4 * len(_WORDS)}si").pack
 _pack_ending = struct.Struct(f"<{len(_WORDS)}i").pack
 
 
@@ -68,9 +68,10 @@ class Decoder:
             if has_short_cut and is_flat and len(value) <= MESSAGE_BYTES:
                 try:
                     sent = _decode_plain(value)
-                    if sent.hours is not nan and (sent.relative_output is not nan or sent.radiant_power_mw is not nan):
-                        time = nan if sent.time is None else milliseconds_of(sent.time) or nan
-                        rest = time, record.timestamp, slots[sent.device_id], endings[_words_of(sent)]
+                    time = nan if sent.time is None else milliseconds_of(sent.time) or nan
+                    no_output = sent.relative_output is sent.radiant_power_mw is sent.sensor_output is nan
+                    if not (no_output or sent.hours is time is nan):
+                        rest = time, record.timestamp, slots[sent.device_id], endings[_words_of(sent)], 0
                         packed.append(_pack(*_numbers_of(sent) + rest))
                         continue
                 except (msgspec.MsgspecError, ValueError, KeyError):
@@ -108,13 +109,14 @@ class Decoder:
         *labels, event = words = tuple(map(reading.get, _WORDS))
         if words not in self._endings:
             self._endings[words] = _pack_ending(*map(self._table.label, labels), EVENTS[event])
-        return _pack(*numbers, received, slot, self._endings[words])
+        return _pack(*numbers, received, slot, self._endings[words], SIDE_VALUE_LOST if LOST in reading else 0)
 
 
 def _route(reading: Checked, outputs: Outputs) -> None:
     """Send a reading on to its device's partition, already mapped and converted."""
     if reading.get("time"):
         reading["time"] = datetime.fromtimestamp(reading["time"] / 1000, UTC)
-    fields = {name: value for name, value in reading.items() if value is not None}
+    lost = dict.fromkeys(reading.pop(LOST, ()), "unreadable")  # so that they are lost in the same way there
+    fields = {name: value for name, value in (reading | lost).items() if value is not None}
     outputs.messages["routed"].append((reading["device_id"].encode(), to_json(fields)))
     outputs.counts["readings", "routed"] += 1

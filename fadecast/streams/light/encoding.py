@@ -44,8 +44,16 @@ class ForecastEncoder:
         self._models = engine.models
         self._template = _Template([model.version for model in engine.models.models])
 
+    def messages(self, rows: Array) -> Iterable[tuple[bytes, bytes | None]]:
+        """Each row's key and message, which is a tombstone for a device that was retired."""
+        keys, forecasts = self.encode(rows)
+        values: list[bytes | None] = list(forecasts)
+        for index in rows["retired"].nonzero()[0].tolist():
+            values[index] = None
+        return zip(keys, values, strict=True)
+
     def encode(self, rows: Array) -> tuple[list[bytes], list[bytes]]:
-        """The rows' keys, and their messages."""
+        """The rows' keys, and their forecasts."""
         engine, ids = self._engine, self._engine.table.ids
         if self._models is not engine.models:
             self._models = engine.models
@@ -74,6 +82,8 @@ class _Template:
         step(',"hours":', NUMBER, "hours", HOURS_DECIMALS)
         step(',"life":', NUMBER, "life")
         step(',"measured_output":', NUMBER, "measured", 6)
+        step(',"delivered_output":', NUMBER, "delivered", 6)
+        step(',"fouling_share":', NUMBER, "fouling", 4)
         self._choice(',"health":', "health", HEALTHS)
         step(',"pc_p_hours":', NUMBER, "pc_p", 2)
         step(',"trusted_hours":', NUMBER, "trusted", 2)

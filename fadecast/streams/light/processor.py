@@ -45,7 +45,7 @@ class LightProcessor(Processor):
         for first in range(0, len(records), CHUNK):
             readings = self._decoders[kind].decode(records[first : first + CHUNK], outputs)
             for forecasts in self._engine.forecast(readings, outputs):
-                outputs.messages["forecasts"] += zip(*self._encoder.encode(forecasts.rows), strict=True)
+                outputs.messages["forecasts"] += self._encoder.messages(forecasts.rows)
         return outputs
 
     def configure(self, name: str, value: bytes) -> Outputs:
@@ -69,6 +69,7 @@ class LightProcessor(Processor):
                 outputs.messages["demand"].append((key, value))
         for path in self._engine.paths.take_unsent(self._engine.table):
             outputs.messages["paths"].append((path.key.encode(), path.to_json()))
+        self._engine.remove_retired()  # last, since the summaries must first see that they have gone
         return outputs
 
     def checkpoint(self, whole: bool = False) -> Iterator[tuple[str, bytes | None]]:

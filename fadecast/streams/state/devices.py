@@ -25,8 +25,9 @@ class DevicePieces:
         self._table, self._paths = table, paths
         self._loaded_paths = np.zeros(0, PATH)
         self._labels_stored = len(table.labels)
+        self._blocks_stored = self._blocks()
 
-    def changed(self, whole: bool) -> Iterator[tuple[str, bytes]]:
+    def changed(self, whole: bool) -> Iterator[tuple[str, bytes | None]]:
         """The pieces that changed since the last call, or else all of them."""
         table, paths = self._table, self._paths.paths
         if whole:
@@ -50,6 +51,13 @@ class DevicePieces:
                 f"paths/{block}",
                 to_json({"count": len(records), "layout": LAYOUTS[PATH]}) + b"\n" + records.tobytes(),
             )
+        stored, self._blocks_stored = self._blocks_stored, self._blocks()
+        for kind, blocks in self._blocks_stored.items():
+            for block in range(blocks, stored[kind]):
+                yield f"{kind}/{block}", None
+
+    def _blocks(self) -> dict[str, int]:
+        return {"devices": -(-len(self._table) // BLOCK), "paths": -(-len(self._paths.paths) // BLOCK)}
 
     def load_labels(self, block: int, value: bytes) -> None:
         _put(self._table.labels, block * BLOCK, from_json(value))
@@ -80,6 +88,7 @@ class DevicePieces:
         if table.devices["path"].max(initial=0) > len(self._loaded_paths) or not self._loaded_paths["life"].all():
             raise ValueError("a block of paths is missing")
         self._paths.restored(self._loaded_paths)
+        self._blocks_stored = self._blocks()
         table.changed[: len(table)] = UNSUMMED
         self._labels_stored = len(table.labels)
 

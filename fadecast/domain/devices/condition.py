@@ -1,0 +1,49 @@
+"""A device as it stands, for the passes that sum up a fleet."""
+
+import numpy as np
+
+from fadecast.domain.devices import ring, stress
+from fadecast.domain.devices.records import REPLACED, Array, Device
+from fadecast.models.light import wear
+from fadecast.models.light.wear import inner
+
+
+@inner
+def in_service(device: Device) -> bool:
+    return device.ring_size > 0 and not device.retired
+
+
+@inner
+def awaits_first_reading(device: Device) -> bool:
+    """Whether it has a new LED, of which no reading has come. The ring still holds the old one's."""
+    return device.pending_event == REPLACED
+
+
+@inner
+def age(device: Device) -> float:
+    return 0.0 if awaits_first_reading(device) else device.hours - device.life_start_hours
+
+
+@inner
+def fouling_now(device: Device) -> float:
+    """The share of its output that the window takes."""
+    return 0.0 if awaits_first_reading(device) else max(device.fouling, 0.0)
+
+
+@inner
+def delivery(device: Device) -> float:
+    """What turns the output that shows its wear into what it delivers, with its present heat, dimming and fouling."""
+    factor = ring.stress_factor(device, np.float64(device.temperature), np.float64(device.current))
+    return factor * (1 - fouling_now(device))
+
+
+@inner
+def filter_for_life(device: Device, p: Array, state: Array) -> None:
+    """Fill `state` with the wear filter, at the stress to expect from now on."""
+    if awaits_first_reading(device):
+        wear.start(p, state)
+    else:
+        ring.filter_now(device, p, state)
+    temperature, current = stress.for_life(device)
+    if not (np.isnan(temperature) and np.isnan(current)):
+        wear.advance(p, state, state[wear.HOURS], temperature, current)
