@@ -24,6 +24,7 @@ class _Device(TypedDict, total=False):
     site: str | None
     part_number: str | None
     health: str | None
+    flags: list[str] | None
     remaining_hours_p10: float | None
     remaining_hours_p50: float | None
     remaining_hours_p90: float | None

@@ -82,7 +82,8 @@ class Stream:
         pieces = self.state()
         self.processor = self._started()
         for name in sorted(pieces, reverse=True):
-            self.processor.restore(name, pieces[name])
+            if pieces[name] is not None:
+                self.processor.restore(name, pieces[name])
         self.processor.restored()
 
     def decoded(self, kind):

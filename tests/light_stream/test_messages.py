@@ -88,7 +88,7 @@ def test_the_good_readings_of_a_batch_count_and_the_bad_one_is_named():
         (reading(0, True), "invalid", "relative_output"),
         (reading(0, None), "invalid", "relative_output"),
         (reading(10**400, 1), "invalid", "hours"),
-        (reading(0, 1, time="soon"), "invalid", "time"),
+        (reading(None, 1, time="soon"), "invalid", "time"),
         (reading(0, 1, event="exploded"), "invalid", "event"),
     ],
     ids=lambda value: str(value)[:20],

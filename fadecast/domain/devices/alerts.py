@@ -71,7 +71,7 @@ def review(rows: Array, partition: Partition, causes: Array, changes: Array) -> 
             for kind in range(KINDS):
                 made = _change(device, kind, GONE if row.retired else NEW_LIFE, index, changes, made)
         if row.retired:
-            row.error = np.nan
+            row.error, row.health = np.nan, 0  # the encoder reads every row
             continue
 
         causes[COLLAPSE] = _judge_collapse(device, row, partition.spacings[int(row.model)].period, rules)

@@ -21,12 +21,16 @@ OVERDUE_CYCLES = 3  # with no cleaning for this long, all further loss counts as
 FASTEST, MARGIN = 2.0, 0.02
 STEP_BEYOND = 0.03  # a cleaning that leaves the output this far above new, or below before, changed something else
 
-# A rise is a cleaning if it is this large, and exceeds the usual fall by this many of the falls' deviations.
-SMALLEST_RISE, RISE_DEVIATIONS = 0.015, 5.0
-KNOWN_RISE_DEVIATIONS, KNOWN_RISE_SHARE = 2.5, 0.5  # where the device is known to foul: and this share of the expected
+# A rise is a cleaning if it is this large, is this many times the device's ordinary rises, and departs from the usual
+# fall by this many of the falls' deviations. Less will do where the device is known to foul.
+SMALLEST_RISE, ORDINARY_RISES, DEVIATIONS = 0.012, 3.5, 4.5
+KNOWN_ORDINARY_RISES, KNOWN_DEVIATIONS, KNOWN_RISE_SHARE = 2.0, 2.5, 0.4  # the share is of the fouling expected
+SHORTEST_CYCLE_HOURS = 48
 FALLEN_SHARE = 0.7  # of the rise: the output must have fallen as far since it was last clean
-FEWEST_FALLS, FALL_MEMORY = 2, 20
-FALL_OUTLIER = 3.0
+KEPT_SHARE = 0.25  # of the rise: the next reading must still show this much
+# The usual fall follows the last few, since new LEDs fall fast and then ever more slowly.
+FEWEST_FALLS, FALL_MEMORY, RISE_MEMORY = 2, 3, 200
+DOUBTED_SHARE = 0.3  # of a cycle's fouling: the error that it leaves in the wear
 
 
 @inner
@@ -50,7 +54,7 @@ def watch(device: Device, p: Array, age: float, last_age: float, output: float, 
     Outputs here have heat and dimming taken out, and fouling still in.
     """
     rise_from, device.rise_from = device.rise_from, np.nan
-    if output > (rise_from + last_output) / 2 and device.ring_size > 1:
+    if output > rise_from + KEPT_SHARE * (last_output - rise_from) and device.ring_size > 1:
         device.ring_size -= 1  # the last measurement is the first clean one
         before_age = np.float64(device.ring[device.ring_size - 1, LAST_AGE])
         _learn_cycle(device, p, before_age, rise_from, (before_age + last_age) / 2, last_age, last_output)
@@ -58,11 +62,16 @@ def watch(device: Device, p: Array, age: float, last_age: float, output: float, 
         device.ring[device.ring_size, PASSED_OVER] = device.began_with_jump = 0
         device.ring_size += 1
         ring.refilter(device, p)
+    elif not np.isnan(rise_from):
+        _follow_rises(device, last_output - rise_from)
 
     if _is_rise(device, age, output, last_output):
         device.rise_from = last_output
-    elif output < last_output and device.readings_seen > 1:  # the first fall is the early drop
-        _follow_falls(device, last_output - output)
+    elif device.readings_seen > 1:  # the first change is the early drop, or an early rise
+        if output > last_output:
+            _follow_rises(device, output - last_output)
+        else:
+            _follow_falls(device, last_output - output)
     device.output_before_last = last_output
     return not np.isnan(device.rise_from)
 
@@ -108,6 +117,12 @@ def mark_last(device: Device, share: float, beyond_fouling: bool) -> None:
 
 
 @inner
+def doubt(device: Device) -> float:
+    """The standard deviation that fouling leaves in the output that shows wear."""
+    return DOUBTED_SHARE * device.fouling_rate * device.cleaning_hours
+
+
+@inner
 def _is_overdue(device: Device, age: float) -> bool:
     return age - device.cleaned_age > OVERDUE_CYCLES * device.cleaning_hours
 
@@ -116,14 +131,17 @@ def _is_overdue(device: Device, age: float) -> bool:
 def _is_rise(device: Device, age: float, output: float, last_output: float) -> bool:
     if device.falls < FEWEST_FALLS or not np.isnan(device.output_before_drop):  # the end of a drop is no cleaning
         return False
+    if age - device.cleaned_age < SHORTEST_CYCLE_HOURS:
+        return False
     rise = output - last_output
-    deviation = device.fall_deviation * (1 + FEWEST_FALLS / device.falls)
-    usual = expected(device, age)
+    for_chance = math.log1p(device.rises)  # the more readings, the larger the largest rise that noise gives
+    departure, usual = rise + device.usual_fall, expected(device, age)
     if usual > SLIGHT:
-        stands_out = rise + device.usual_fall > max(KNOWN_RISE_DEVIATIONS * deviation, KNOWN_RISE_SHARE * usual)
-        stands_out &= rise > SLIGHT
+        stands_out = departure > max(KNOWN_DEVIATIONS * device.fall_deviation, KNOWN_RISE_SHARE * usual)
+        stands_out &= rise > max((KNOWN_ORDINARY_RISES + for_chance) * device.usual_rise, SLIGHT / 2)
     else:
-        stands_out = rise > max(device.usual_fall + RISE_DEVIATIONS * deviation, SMALLEST_RISE)
+        stands_out = departure > DEVIATIONS * device.fall_deviation
+        stands_out &= rise > max((ORDINARY_RISES + for_chance) * device.usual_rise, SMALLEST_RISE)
     last_was_no_glitch = not device.output_before_last > output - rise / 3
     had_fallen = not device.clean_output - last_output < FALLEN_SHARE * rise
     return stands_out and last_was_no_glitch and had_fallen
@@ -135,11 +153,18 @@ def _follow_falls(device: Device, fall: float) -> None:
     if device.usual_fall:
         device.falls = min(device.falls + 1, FALL_MEMORY)
         difference = abs(fall - device.last_fall) * math.sqrt(math.pi) / 2  # as a standard deviation
-        if device.falls > FEWEST_FALLS:
-            difference = min(difference, FALL_OUTLIER * device.fall_deviation + SLIGHT / 10)
         device.fall_deviation += (difference - device.fall_deviation) / device.falls
-    device.usual_fall += (fall - device.usual_fall) / (device.falls + 1)
+    device.usual_fall += (fall - device.usual_fall) / max(device.falls, 1)
     device.last_fall = fall
+
+
+@inner
+def _follow_rises(device: Device, rise: float) -> None:
+    """Keep the size of the rises that were no cleaning. A sensor's noise shows in these, and wear does not."""
+    device.rises = min(device.rises + 1, RISE_MEMORY)
+    if device.rises > 1:  # a cleaning that went unnoticed must not hide the next
+        rise = min(rise, max(ORDINARY_RISES * device.usual_rise, SMALLEST_RISE))
+    device.usual_rise += (rise - device.usual_rise) / (device.rises + 1)
 
 
 @inner

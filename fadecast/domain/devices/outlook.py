@@ -32,6 +32,7 @@ NOT_WITHHELD, ASM_ALONE = 0, len(WITHHELD) - 1
 FURTHEST_DATE_MS = 100 * 8766 * HOUR_MS
 SAME_KELVIN, SAME_CURRENT = 1.0, 0.02  # the usual stress is this close to the last
 DOUBT_AT_P10 = 0.78  # of a 90% interval's half, as far as P10 and P90 reach
+SIGMAS_AT_P10 = 1.28
 NEAR_THRESHOLD = 0.1  # further above it than this, no alert needs the fitted level
 
 
@@ -127,6 +128,11 @@ def _remaining_life(row: Row, p: Array, state: Array, scratch: Array) -> tuple[f
         p10 = life.remaining_life(p, scratch, row.threshold / (1 + DOUBT_AT_P10 * (darkest - 1)))[0]
         p90, withheld = life.remaining_life(p, scratch, row.threshold / (1 + DOUBT_AT_P10 * (brightest - 1)))[2:]
         row.withheld = row.withheld or withheld
+
+    # What fouling and heat leave uncertain is a share of the loss so far, and so of its pace.
+    if row.wear_doubt:
+        factor = 1 + SIGMAS_AT_P10 * row.wear_doubt / (abs(1 - row.measured) + row.wear_doubt)
+        p10, p90 = p10 / factor, p90 * factor
 
     # The present stress may be a season, or may have come to stay. The range allows for both.
     faster_now = state[wear.SPEED] / scratch[wear.SPEED]

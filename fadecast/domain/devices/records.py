@@ -123,7 +123,7 @@ DEVICE = np.dtype(
         ("cleaned_age", "<f4"),
         ("clean_output", "<f4"),  # just after that cleaning
         ("rise_from", "<f4"),  # the output before a rise that the next reading has yet to bear out
-        *((name, "<f4") for name in ("output_before_last", "usual_fall", "last_fall", "fall_deviation")),
+        *((name, "<f4") for name in ("output_before_last", "usual_fall", "last_fall", "fall_deviation", "usual_rise")),
         # What tells a second sending from news.
         ("landmarks", "<u4", LANDMARKS),
         ("last_fingerprint", "<u4"),
@@ -162,6 +162,7 @@ DEVICE = np.dtype(
         ("began_with_jump", "u1"),  # the last measurement did
         ("switched_off", "u1"),
         ("falls", "u1"),  # how many `fall_deviation` rests on
+        ("rises", "u1"),
         ("readings_seen", "u1"),  # of this life, up to a few
         ("baseline_stated", "u1"),
         ("has_meter", "u1"),
@@ -198,6 +199,7 @@ ROW = np.dtype(
         ("time", "f8"),  # the believed time at `hours`
         *((name, "f8") for name in ("duty_cycle", "delivered", "fouling", "life_temperature", "life_current")),
         ("baseline_doubt", "f8", 2),
+        ("wear_doubt", "f8"),  # the standard deviation that fouling and heat leave in `measured`
         ("in_doubt", "f8"),  # `measured` cannot be believed yet
         # The reading itself, which is not the newest if it came late.
         *((name, "f8") for name in ("own_age", "own_output", "own_temperature", "own_current")),

@@ -31,8 +31,8 @@ OUTLIER_SIGMAS = 4.0  # a cleaning, a drop or a glitch
 UNEVEN_GAPS = 4.0
 
 # A coefficient is used once it is this many sigmas from none, is known this well, and is physically possible.
-SHOWN_SIGMAS, FEWEST_SAMPLES = 3.0, 4
-HEAT_SD, HEAT_RANGE = 0.0015, (-0.03, -0.0005)
+SHOWN_SIGMAS, FEWEST_SAMPLES = 2.0, 3
+HEAT_SD, HEAT_RANGE = 0.003, (-0.03, -0.0005)
 POWER_SD, POWER_RANGE = 0.1, (0.5, 1.5)
 HEAT_MOVED, POWER_MOVED = 0.0002, 0.005  # before the ring is filtered again
 
@@ -59,6 +59,15 @@ def learn(device: Device, p: Array, hours_run: float, output: float, temperature
         device.last_change[CHANGE_HOURS] = 0
     if changed:
         ring.refilter(device, p)
+
+
+@inner
+def doubt(device: Device) -> float:
+    """The standard deviation that heat leaves in the output that shows wear."""
+    if not device.stress_fit[SAMPLES]:
+        return 0.0
+    fit, kelvin = device.stress_fit, _or_zero(device.temperature - device.first_temperature)
+    return abs(kelvin) * math.sqrt(max(fit[HEAT_VARIANCE], 0.0) + (fit[HEAT] - device.heat_effect) ** 2)
 
 
 @inner

@@ -2,6 +2,16 @@
 // above the chart, the chart if there is one, and what goes below.
 "use strict";
 
+const DOUBTS = {
+  baseline_estimated: "It was first seen in mid-life, so its output when new is a guess. Send output_when_new.",
+  baseline_suspect: "Its first reading, against which the others are measured, was out of line with the next.",
+  hours_suspect: "Its hour meter went back or leapt.",
+  time_suspect: "Its clock went back or leapt, so its dates follow the hour meter.",
+  side_value_suspect: "Its last temperature, current or time was wrong or out of line, and was not used.",
+  outside_trained_range: "It runs at a temperature or current that the model has not seen.",
+  awaiting_reading: "It has a new LED, of which no reading has come yet.",
+};
+
 function alertsOf(tables, isAbout) {
   const show = ({ kind, severity, time, message }) =>
     callout(TONES[severity], el("strong", {}, `${words(kind)}${time ? ` (raised ${day(time)})` : ""}: `), message);
@@ -29,10 +39,14 @@ function deviceDetail(device, row, tables) {
         `${whole(device.hours)} operating hours`, device.time && `read ${instant(device.time)}`),
       facts(
         ["Output", percent(device.measured_output, 1), `Threshold ${percent(device.threshold)}`],
+        device.delivered_output != null && device.delivered_output !== device.measured_output &&
+          ["Delivers", percent(device.delivered_output, 1),
+            device.fouling_share ? `Fouling takes ${percent(device.fouling_share, 1)}` : "Dimmed or hot"],
         ["Remaining life", hours(device.remaining_hours_p50),
           between(device.remaining_hours_p10, device.remaining_hours_p90, whole)],
         date && !worn && ["Replace by (P10)", day(device.threshold_date_p10), `Median ${day(date)}`],
         ["Trusted for", hours(device.trusted_hours), `PC_p ${hours(device.pc_p_hours)}`]),
+      (device.flags ?? []).map((flag) => DOUBTS[flag] && callout("warn", el("strong", {}, "In doubt: "), DOUBTS[flag])),
       device.withheld && callout("quiet", el("strong", {}, "Withheld: "), device.withheld),
       alertsOf(tables, (alert) => alert.device_id === device.device_id),
     ],

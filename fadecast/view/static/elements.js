@@ -4,6 +4,7 @@
 const NONE = "–";
 const TONES = {
   healthy: "good", untrusted: "info", near_threshold: "warn", below_threshold: "bad", silent: "quiet",
+  needs_cleaning: "warn", low_output: "warn",
   announced: "warn", forecast: "info", ended: "bad", withheld: "quiet",
   short: "bad", watch: "warn", unplanned: "quiet", covered: "good",
   open: "warn", decided: "good", critical: "bad", warning: "warn", info: "info",

@@ -23,13 +23,13 @@ const TABS = {
     empty: "A device appears with its first reading. To send a file of them: fadecast send readings FILE",
     search: ["device_id", "part_number", "site"],
     group: "health",
-    groups: ["below_threshold", "near_threshold", "untrusted", "silent", "healthy"],
+    groups: ["below_threshold", "low_output", "needs_cleaning", "near_threshold", "untrusted", "silent", "healthy"],
     rank: (row) => [row.remaining_hours_p50, row.remaining_hours_p10, row.measured_output],
     columns: [
       keyColumn("Device", "forecasts"),
       textColumn("Site", "site"),
       { title: "Health", field: "health", show: badge },
-      numberColumn("Output", "measured_output", (share) => percent(share, 1)),
+      numberColumn("Output", "measured_output", (share, row) => percent(share, 1) + (row.flags?.some((flag) => DOUBTS[flag]) ? " ?" : "")),
       numberColumn("Remaining life", "remaining_hours_p50", (median, row) => {
         if (median != null) return hours(median);
         return row.remaining_hours_p10 == null ? "withheld" : `over ${hours(row.remaining_hours_p10)}`;
