@@ -18,7 +18,7 @@ import math
 
 from fadecast.models.light import layout as at
 from fadecast.models.light.clock import Moment, growth
-from fadecast.models.light.laws import STEP_DOUBT, STEP_SHARE
+from fadecast.models.light.laws import MOST_BIAS_SIGMAS, STEP_DOUBT, STEP_SHARE
 from fadecast.models.light.layout import Floats
 from fadecast.models.light.state import (
     BIAS,
@@ -44,7 +44,7 @@ _MEASURED = (1.0, 0.0, 0.0, 0.0, 1.0)  # a measurement sees the damage and the p
 _QUIETEST, _LOUDEST = 1e-3, 1e6  # bounds on the noise level
 _MEMORY = 40.0  # measurements that the noise level remembers
 _JUMP = 3.5  # sigmas beyond which a surprise is a step or an outlier, not news of the wear rate
-_BIAS_RATE, _MOST_BIAS_SIGMAS = 0.3, 2.5  # the running mean of the misses takes this share of each, up to this size
+_BIAS_RATE = 0.3  # the share of each miss in the running mean of the misses
 _BIASED = 0.75  # one jump takes the bias just this far
 _UNSEEN = 0.15  # the error in a gain of damage that lies beyond the trained range
 _CLOCK_WHEN_NEW = 0.02  # keeps a new device's drift finite
@@ -98,7 +98,7 @@ def observe(p: Floats, s: Floats, damage: float, gap: float, late_growth: float)
     squared = miss**2 / spread
     bound = (_JUMP * t_factor(s[FREEDOM])) ** 2 * s[NOISE_LEVEL]
     sigmas = miss / math.sqrt(spread * s[NOISE_LEVEL])
-    s[BIAS] += _BIAS_RATE * (min(max(sigmas, -_MOST_BIAS_SIGMAS), _MOST_BIAS_SIGMAS) - s[BIAS])
+    s[BIAS] += _BIAS_RATE * (min(max(sigmas, -MOST_BIAS_SIGMAS), MOST_BIAS_SIGMAS) - s[BIAS])
 
     if squared > bound:
         excess = miss**2 / bound - spread

@@ -19,9 +19,9 @@ from fadecast.models.light.simulator import simulate_products
 from fadecast.models.light.training import rounded, train_model
 
 # One device shows less of its law than a fleet does, and none of the wear that is still to begin.
-EXTRAPOLATION = Extrapolation(faster_sd=1.5, slower_sd=0.3, onset_sd=0.04, collapse_distance=2.7, respite_distance=3.0)
+EXTRAPOLATION = Extrapolation(faster_sd=1.5, slower_sd=0.3, onset_sd=0.04, collapse_distance=1.7, respite_distance=3.0)
 _WEAR = {"bend": 0.67, "asm_share": 0.0, "soon_sigmas": NORMAL_90, "late_sigmas": NORMAL_90}
-_LEADS = np.array([1, 3, 6])
+_LEADS = np.array([1, 3, 7, 16, 32])
 _INTERVAL_WEIGHT, _SHORTFALL_WEIGHT, _PRIOR_WEIGHT = 0.3, 4.0, 3e-4
 _MOST_MISSED = 0.12  # a product whose interval misses more readings than this is a shortfall
 _ITERATIONS = 40
@@ -45,7 +45,7 @@ def _first_law(standing_out: float) -> Law:
 FIRST_GUESS = Bank(
     share=1.0,
     share_beyond=1.0,
-    freedom=1.5,
+    freedom=0.5,
     memory=12.0,
     switching=0.03,
     rise_fade=1.0,
@@ -53,7 +53,10 @@ FIRST_GUESS = Bank(
     width=1.0,
     tail=0.4,
     disagreement=1.0,
-    laws=tuple(map(_first_law, (2.0, 30.0, 2.0, 10.0))),
+    bias_rate=0.15,
+    lag=0.5,
+    quickening=2.0,
+    laws=tuple(map(_first_law, (3.0, 50.0, 5.0, 30.0))),
 )
 
 

@@ -16,6 +16,7 @@ import math
 from fadecast.models.light import layout as at
 from fadecast.models.light.layout import LAWS, Floats
 from fadecast.models.light.state import (
+    BANK_BIAS,
     BANK_FREEDOM,
     LEVEL,
     LEVEL_RATE_COVARIANCE,
@@ -33,6 +34,8 @@ AGE_UNIT_HOURS = 1000.0
 AGE_WHEN_NEW = 0.02  # gives a new device's age a logarithm
 _QUIETEST, _LOUDEST = 1e-11, 1e3  # bounds on the noise's variance
 _LEAST_LIKELIHOOD = 1e-100
+_EXTRA_ERROR = 2.0  # as a share of the damage that is added for a path that seems to quicken
+MOST_BIAS_SIGMAS = 2.5  # a larger miss counts as this in the running mean of the misses
 
 # One measurement cannot tell a step from an outlier. These shares of its excess variance go to the level before the
 # update, and after it. So the level goes most of the way, and the next measurement decides.
@@ -82,12 +85,14 @@ def observe(p: Floats, s: Floats, damage: float) -> None:
     """Learn from one measurement, and weigh each law by how likely it found it."""
     freedom = s[BANK_FREEDOM]
     jump = (p[at.BANK_JUMP] * (1 + 2 / freedom)) ** 2  # a noise level that few measurements gave may be far too low
-    total = 0.0
+    total = sigmas = 0.0
     for law in range(LAWS):
         miss, noise = damage - s[LEVEL + law], s[NOISE + law]
         spread = s[LEVEL_VARIANCE + law] + 1
         squared = miss**2 / (spread * noise)
-        student = math.exp(-(freedom + 1) / 2 * math.log(1 + squared / freedom)) / math.sqrt(spread * noise)
+        per_sigma = 1 / math.sqrt(spread * noise)
+        sigmas += s[WEIGHT + law] * miss * per_sigma
+        student = math.exp(-(freedom + 1) / 2 * math.log(1 + squared / freedom)) * per_sigma
         s[WEIGHT + law] *= student + _LEAST_LIKELIHOOD
         total += s[WEIGHT + law]
 
@@ -101,6 +106,7 @@ def observe(p: Floats, s: Floats, damage: float) -> None:
     for law in range(LAWS):
         weight = s[WEIGHT + law] / total
         s[WEIGHT + law] = weight + p[at.BANK_SWITCHING] * (p[at.LAW_WEIGHT + law] - weight)
+    s[BANK_BIAS] += p[at.BANK_BIAS_RATE] * (min(max(sigmas, -MOST_BIAS_SIGMAS), MOST_BIAS_SIGMAS) - s[BANK_BIAS])
     s[BANK_FREEDOM] = (freedom + 1) / (1 + 1 / p[at.BANK_MEMORY])
 
 
@@ -147,7 +153,10 @@ def outlook(p: Floats, s: Floats, age: float, later: float, log_ratio: float) ->
         noise += weight * s[NOISE + law]
     width = (p[at.BANK_WIDTH] * (1 + p[at.BANK_TAIL] / s[BANK_FREEDOM])) ** 2
     disagreement = p[at.BANK_DISAGREEMENT] * max(mean_square - mean**2, 0.0)
-    return mean, width * variance + disagreement, width * noise
+    # No law quickens, so a path that does leaves a run of misses to the dark side.
+    hastened = max(s[BANK_BIAS], 0.0) ** 2 * (p[at.BANK_LAG] + p[at.BANK_QUICKENING] * log_ratio)
+    extra = hastened * max(mean - level(s), 0.0)
+    return mean + extra, width * variance + disagreement + (_EXTRA_ERROR * extra) ** 2, width * noise
 
 
 @inlined

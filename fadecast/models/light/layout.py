@@ -71,8 +71,11 @@ BANK = 42
     BANK_WIDTH,
     BANK_TAIL,
     BANK_DISAGREEMENT,
+    BANK_BIAS_RATE,
+    BANK_LAG,
+    BANK_QUICKENING,
     LAW_PRIORS,
-) = range(BANK, 53)
+) = range(BANK, 56)
 # Rows with an entry for each law, in the order of `model.Law`.
 LAW_FIELDS = 9
 (

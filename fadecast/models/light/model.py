@@ -132,6 +132,9 @@ class Bank(_Part):
     width: Annotated[float, Field(ge=0.01, le=100)] = Field(description="Interval factor")
     tail: Size = Field(description="How much wider the interval is while the noise is unsure")
     disagreement: Size = Field(description="Factor on the variance between the laws")
+    bias_rate: Share = Field(description="The share of each miss in the running mean of the misses")
+    lag: Size = Field(description="How much faster wear is than the laws say, after a run of dark misses")
+    quickening: Size = Field(description="How much faster still it will get")
     laws: Annotated[tuple[Law, ...], Field(min_length=at.LAWS, max_length=at.LAWS)]
 
     def packed(self) -> Floats:

@@ -10,11 +10,11 @@ from fadecast.models.light.history import History
 from fadecast.models.light.layout import Floats, Ints
 
 _LAW_SHARES = {
-    "root": 0.25,
+    "root": 0.2,
     "exponential": 0.25,
     "logarithm": 0.1,
     "levelling off": 0.06,
-    "knee": 0.12,
+    "knee": 0.17,
     "late start": 0.1,
     "no wear": 0.12,
 }
@@ -33,7 +33,7 @@ def simulate_tests(products: int = 500, devices: int = 3, seed: int = 0) -> tupl
 
 def _test(rng: np.random.Generator, devices: int) -> Floats:
     """One product's measurements, (devices, readings, 4)."""
-    readings = round(np.exp(rng.uniform(np.log(5), np.log(45))))
+    readings = round(np.exp(rng.uniform(np.log(5), np.log(70))))
     time = np.linspace(0, 1, readings) ** (rng.uniform(1.3, 2.5) if rng.random() < _UNEVEN_SHARE else 1)
     loss = min(_around(rng, 0.13, 1.2), 1.2)
     law = rng.choice(list(_LAW_SHARES), p=list(_LAW_SHARES.values()))
@@ -69,7 +69,7 @@ def _damage(rng: np.random.Generator, law: str, wear: Floats) -> Floats:
             return -np.expm1(-wear * rng.uniform(1, 4))
         case "knee":
             slow = rng.uniform(0.2, 0.7)
-            return slow * wear ** rng.uniform(0.5, 1) + varied(1 - slow, 0.5) * wear ** rng.uniform(2, 4)
+            return slow * wear ** rng.uniform(0.5, 1) + varied(1 - slow, 0.5) * wear ** rng.uniform(2, 6)
         case "late start":
             start = varied(rng.uniform(0.05, 0.4), 0.2)
             return (np.logaddexp(0, 20 * (wear - start)) - np.logaddexp(0, -20 * start)) / 20

@@ -15,7 +15,7 @@ DAMAGE, EARLY, LATE, FOLLOW, PASSING = range(5)
 COVARIANCE = MEAN + 5  # the lower triangle, row by row
 
 # The bank of laws. A model without a bank leaves all of this at 0.
-BANK_FREEDOM = COVARIANCE + 15
+BANK_BIAS, BANK_FREEDOM = range(COVARIANCE + 15, COVARIANCE + 17)
 STATE_SIZE = BANK_FREEDOM + 1 + 7 * LAWS
 # Each of these is a row with an entry for each law, so that the processor can work on all the laws at once.
 LEVEL, RATE, LEVEL_VARIANCE, LEVEL_RATE_COVARIANCE, RATE_VARIANCE, NOISE, WEIGHT = range(
