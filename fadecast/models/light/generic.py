@@ -19,7 +19,9 @@ from fadecast.models.light.simulator import simulate_products
 from fadecast.models.light.training import rounded, train_model
 
 # One device shows less of its law than a fleet does, and none of the wear that is still to begin.
-EXTRAPOLATION = Extrapolation(faster_sd=1.5, slower_sd=0.3, onset_sd=0.04, collapse_distance=1.7, respite_distance=3.0)
+EXTRAPOLATION = Extrapolation(
+    faster_sd=1.5, slower_sd=0.3, onset_sd=0.04, unseen_scatter=0.0, collapse_distance=1.7, respite_distance=3.0
+)
 _WEAR = {"bend": 0.67, "asm_share": 0.0, "soon_sigmas": NORMAL_90, "late_sigmas": NORMAL_90}
 _LEADS = np.array([1, 3, 7, 16, 32])
 _INTERVAL_WEIGHT, _SHORTFALL_WEIGHT, _PRIOR_WEIGHT = 0.3, 4.0, 3e-4

@@ -56,10 +56,10 @@ EARLY_AT_0, EARLY_SCALE = range(35, 37)  # what makes the early term run from 0 
 
 # In the order of `model.Extrapolation`.
 EXTRAPOLATION = 37
-FASTER_SD, SLOWER_SD, ONSET_SD, COLLAPSE_DISTANCE, RESPITE_DISTANCE = range(EXTRAPOLATION, 42)
+FASTER_SD, SLOWER_SD, ONSET_SD, UNSEEN_SCATTER, COLLAPSE_DISTANCE, RESPITE_DISTANCE = range(EXTRAPOLATION, 43)
 
 # In the order of `model.Bank`.
-BANK = 42
+BANK = 43
 (
     BANK_SHARE,
     BANK_SHARE_BEYOND,
@@ -75,7 +75,7 @@ BANK = 42
     BANK_LAG,
     BANK_QUICKENING,
     LAW_PRIORS,
-) = range(BANK, 56)
+) = range(BANK, 57)
 # Rows with an entry for each law, in the order of `model.Law`.
 LAW_FIELDS = 9
 (

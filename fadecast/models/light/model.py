@@ -98,6 +98,7 @@ class Extrapolation(_Part):
     faster_sd: Size = Field(description="Error in a gain of damage toward darker, as a share of it, at distance 1")
     slower_sd: Size = Field(description="The same toward brighter")
     onset_sd: Size = Field(description="Damage from wear that has not shown yet, at distance 1")
+    unseen_scatter: Size = Field(description="Variance of what a whole fleet does at once, as a share of a device's")
     collapse_distance: Positive = Field(description="P10 of life lies no further than this")
     respite_distance: Positive = Field(description="Where P90 of life lies twice as far as P50")
 

@@ -28,7 +28,9 @@ _ASSUMED_UNITS = 20  # a wide normal counts as this many units in the range of l
 
 # No history can show how its own law will fail beyond its oldest ages, so these are the same for every trained model.
 # benchmarks/light_laws.py checks them.
-EXTRAPOLATION = Extrapolation(faster_sd=1.3, slower_sd=0.25, onset_sd=0.0, collapse_distance=2.7, respite_distance=3.0)
+EXTRAPOLATION = Extrapolation(
+    faster_sd=1.3, slower_sd=0.25, onset_sd=0.0, unseen_scatter=0.35, collapse_distance=2.7, respite_distance=3.0
+)
 _BANK_SHARE, _BANK_SHARE_BEYOND = 0.0, 0.4
 
 

@@ -216,8 +216,9 @@ def outlook(p: Floats, s: Floats, then: Moment, widening: float) -> Outlook:
         distance, now = unseen * log_ratio, level(p, s)
         gain = abs(damage - now) * unseen
         doubted = gain**2 / (gain + abs(now)) if gain > 0 else 0.0
-        darker = (p[at.FASTER_SD] * doubted) ** 2 * distance + p[at.ONSET_SD] ** 2 * distance**3
-        brighter = (p[at.SLOWER_SD] * doubted) ** 2 * distance
+        common = p[at.UNSEEN_SCATTER] * unseen * (variance + noise)
+        darker = common + (p[at.FASTER_SD] * doubted) ** 2 * distance + p[at.ONSET_SD] ** 2 * distance**3
+        brighter = common + (p[at.SLOWER_SD] * doubted) ** 2 * distance
     wider = widening**2
     return Outlook(damage, wider * variance, wider * noise, darker, brighter, wider * fleet_scale)
 
