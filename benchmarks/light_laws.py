@@ -30,14 +30,17 @@ LAWS: dict[str, Law] = {
     "logarithmic": lambda wear: 1 - 0.07 * np.log1p(30 * wear),
     "straight": lambda wear: 1 - 0.25 * wear,
     "knee": lambda wear: np.exp(-0.17 * wear) / (1 + np.exp(np.minimum((wear - 1.4) / 0.2, 50)) - np.exp(-7)),
-}
-# These were kept out of that choice.
-HELD_OUT_LAWS: dict[str, Law] = {
     "hyperbolic": lambda wear: 1 / (1 + 0.4 * wear),
     "two exponentials": lambda wear: 0.12 * np.exp(-6 * wear) + 0.88 * np.exp(-0.18 * wear),
     "cube root": lambda wear: np.exp(-0.3 * np.cbrt(wear)),
     "quickening": lambda wear: np.exp(-0.3 * wear**1.6),
     "late collapse": lambda wear: (1 - 0.12 * np.sqrt(wear)) * np.exp(-0.17 * wear**4),
+}
+# These were kept out of that choice.
+HELD_OUT_LAWS: dict[str, Law] = {
+    "second order": lambda wear: 1 / np.sqrt(1 + 1.2 * wear**0.8),
+    "S-shaped": lambda wear: 1 - 0.05 * wear - 0.45 * wear**2 / (1 + wear**2),
+    "logarithm, then a line": lambda wear: 1 - 0.025 * np.log1p(60 * wear) - 0.14 * wear,
 }
 
 THRESHOLD = 0.7

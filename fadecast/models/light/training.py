@@ -10,10 +10,11 @@ import numpy as np
 from fadecast.errors import InputError
 from fadecast.models.light import asm, backtest, roots
 from fadecast.models.light import layout as at
+from fadecast.models.light.beyond import bank_for, extrapolation_for
 from fadecast.models.light.history import History
 from fadecast.models.light.layout import Floats, Ints
 from fadecast.models.light.life import NORMAL_90
-from fadecast.models.light.model import Bank, Extrapolation, LightModel, Range, Wear, builtin_model
+from fadecast.models.light.model import LightModel, Range, Wear
 from fadecast.models.light.wear import NORMAL_95
 from fadecast.models.light.wear_fit import WearFit, fit_wear
 
@@ -25,13 +26,6 @@ _LEADS = np.arange(1, 7)
 _WIDTHS, _LIFE_SIGMAS = (0.7, 3.0), (0.8, 4.0)  # the least and the most that calibration may choose
 _ASM_SHARES = np.linspace(0.1, 0.6, 11)
 _ASSUMED_UNITS = 20  # a wide normal counts as this many units in the range of life
-
-# No history can show how its own law will fail beyond its oldest ages, so these are the same for every trained model.
-# benchmarks/light_laws.py checks them.
-EXTRAPOLATION = Extrapolation(
-    faster_sd=1.3, slower_sd=0.25, onset_sd=0.0, unseen_scatter=0.35, collapse_distance=2.7, respite_distance=3.0
-)
-_BANK_SHARE, _BANK_SHARE_BEYOND = 0.0, 0.4
 
 
 @dataclass(frozen=True)
@@ -60,8 +54,8 @@ class Draft:
     def _completed(self, fitted: Floats) -> Floats:
         p = fitted.copy()
         p[at.WIDTH], p[at.CLOCK_REACH] = self.width, self.fit.packed[at.CLOCK_REACH]
-        p[at.EXTRAPOLATION : at.BANK] = EXTRAPOLATION.packed()
-        p[at.BANK : at.HOURS_RANGE] = _bank(p).packed()
+        p[at.EXTRAPOLATION : at.BANK] = extrapolation_for(p).packed()
+        p[at.BANK : at.HOURS_RANGE] = bank_for(p).packed()
         return p
 
 
@@ -116,20 +110,11 @@ def finish(drafted: Draft, seed: int = 0, advance: Callable[[], None] = lambda: 
         asm_spread=asm_spread,
         wear=Wear.model_validate(dict(zip(Wear.model_fields, rounded(p[: at.PERIOD]), strict=True))),
         shape=tuple((float(row[0]), *rounded(row[1:])) for row in tables),
-        extrapolation=EXTRAPOLATION,
-        bank=_bank(p),
+        extrapolation=extrapolation_for(p),
+        bank=bank_for(p),
         learned=False,
         **_ranges(drafted.history),
     )
-
-
-def _bank(p: Floats) -> Bank:
-    """The built-in model's bank of laws, with the share that it has beside a fleet's own law."""
-    bank = builtin_model().bank
-    assert bank is not None
-    quickening = max(float(p[at.LATE_POWER]), 1.0)  # no law in the bank quickens, so it knows little of such a fleet
-    beyond = max(round(_BANK_SHARE_BEYOND / quickening**3, 3), _BANK_SHARE)
-    return bank.model_copy(update={"share": _BANK_SHARE, "share_beyond": beyond})
 
 
 def spacing(history: History, period_hours: float | None = None) -> tuple[float, float]:
