@@ -98,6 +98,7 @@ class Extrapolation(_Part):
     faster_sd: Size = Field(description="Error in a gain of damage toward darker, as a share of it, at distance 1")
     slower_sd: Size = Field(description="The same toward brighter")
     onset_sd: Size = Field(description="Damage from wear that has not shown yet, at distance 1")
+    unseen_scatter: Size = Field(description="Variance of what a whole fleet does at once, as a share of a device's")
     collapse_distance: Positive = Field(description="P10 of life lies no further than this")
     respite_distance: Positive = Field(description="Where P90 of life lies twice as far as P50")
 
@@ -132,6 +133,9 @@ class Bank(_Part):
     width: Annotated[float, Field(ge=0.01, le=100)] = Field(description="Interval factor")
     tail: Size = Field(description="How much wider the interval is while the noise is unsure")
     disagreement: Size = Field(description="Factor on the variance between the laws")
+    bias_rate: Share = Field(description="The share of each miss in the running mean of the misses")
+    lag: Size = Field(description="How much faster wear is than the laws say, after a run of dark misses")
+    quickening: Size = Field(description="How much faster still it will get")
     laws: Annotated[tuple[Law, ...], Field(min_length=at.LAWS, max_length=at.LAWS)]
 
     def packed(self) -> Floats:
