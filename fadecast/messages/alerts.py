@@ -133,3 +133,13 @@ class Alert(BaseModel):
     site: str | None = None
     hours: float | None = Field(None, description="The device's operating hours")
     time: datetime | None = Field(None, description="The reading's time, or the clock's")
+
+    @property
+    def episode(self) -> int:
+        return int(self.id.rpartition(":")[2])
+
+    def undone(self) -> "Alert":
+        """The message that came before this one, as far as its id and state go."""
+        if self.state == "cleared":
+            return self.model_copy(update={"state": "raised"})
+        return self.model_copy(update={"state": "cleared", "id": f"{self.id.rpartition(':')[0]}:{self.episode - 1}"})

@@ -9,6 +9,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 
+from fadecast.messages.alerts import Alert
 from fadecast.messages.outputs import Outputs, Record, Series
 
 Job = Callable[[], object]
@@ -45,6 +46,12 @@ class Processor(ABC):
 
     def restored(self) -> None:  # noqa: B027
         """Every piece has been loaded."""
+
+    def recall_alerts(self, published: Iterable[Alert]) -> None:  # noqa: B027
+        """After an older release's last input was run again: take the alerts topic's word for what is open.
+
+        This release's rules may have raised or cleared other alerts on that input, with outputs muted.
+        """
 
     def size(self) -> int:
         """How many records it is worth replaying to save one checkpoint. Zero asks for one in every transaction."""

@@ -17,6 +17,10 @@ EXAMPLES = ROOT / "examples"
 TICK = [(TICK_KEY, b"2027-01-01T00:00:00Z")]
 PART = "UV365-A"
 READINGS = simulated(devices=30, periods=40)
+# Release 0.1 raises nothing for this, and later rules do. The alert must not open unpublished in the recovery.
+DIMMED = [
+    reading("dimmed", n, relative_output=share, current_ma=100 * share) for n, share in enumerate([1, 1, 0.5, 0.5])
+]
 WORN_OUT = [reading("worn", week, relative_output=1 - 0.04 * week) for week in range(10)]
 
 
@@ -60,11 +64,11 @@ def test_a_deployment_killed_in_mid_stream_loses_nothing_and_repeats_nothing(dep
     deployment.read("forecasts", at_least=500)
     assert worker.end() == 0
     worker = deployment.start(program=old).wait_ready()
-    deployment.send("readings", WORN_OUT + READINGS[500:700])
+    deployment.send("readings", WORN_OUT + DIMMED[:3] + READINGS[500:700])
     for partition in range(2):
         deployment.send("readings", TICK, partition=partition)
     wait_for(lambda: any(plan["devices"] for plan in deployment.read("plans")), "a plan that follows the wear")
-    published = deployment.read("forecasts", at_least=710)
+    published = deployment.read("forecasts", at_least=713)
     deployment.send("readings", READINGS[700:900])
     worker.end(signal.SIGKILL)
     assert live_formats(deployment, "state") == {b"v1"}
@@ -76,10 +80,10 @@ def test_a_deployment_killed_in_mid_stream_loses_nothing_and_repeats_nothing(dep
 
     worker = deployment.start().wait_ready()
     replaced = reading("worn", 0, event="replaced")
-    deployment.send("readings", [*READINGS[900:], replaced])
+    deployment.send("readings", [*READINGS[900:], DIMMED[3], replaced])
     deployment.send("supply", [(PART, {"on_order": 7})])
     deployment.send("cases", [(case_id, {"part_number": "MOVED"}) for case_id in decided])
-    everything = [*READINGS, *WORN_OUT, replaced]
+    everything = [*READINGS, *WORN_OUT, *DIMMED, replaced]
     forecasts = assert_each_once(deployment, everything)
 
     # Histories and the user's model: the forecasts are those of a worker that saw it all.
@@ -92,6 +96,7 @@ def test_a_deployment_killed_in_mid_stream_loses_nothing_and_repeats_nothing(dep
     )
     # The open alert clears under its own id.
     assert [each["state"] for each in deployment.read("alerts") if each["id"] == crossed["id"]] == ["raised", "cleared"]
+    assert [each["state"] for each in deployment.read("alerts") if each["id"] == "output_low:dimmed:1"] == ["raised"]
     # Stock and decisions are still there for a message to change.
     wait_for(deployment.quiet, "the supply processor", every=1)
     plan = {plan["part_number"]: plan for plan in deployment.read("plans")}[PART]

@@ -1,5 +1,6 @@
 """The last pass: score each forecast, and raise and clear the device alerts. `messages.alerts` declares their kinds."""
 
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from math import isnan
 from typing import Any
@@ -13,6 +14,7 @@ from fadecast.domain.devices.records import (
     MEDIAN,
     POINT_ASM,
     POINTS,
+    UNSAVED,
     Array,
     Device,
     Partition,
@@ -20,6 +22,7 @@ from fadecast.domain.devices.records import (
     Rules,
 )
 from fadecast.domain.devices.stamps import SILENT
+from fadecast.domain.devices.table import DeviceTable
 from fadecast.messages.alerts import (
     CLEANING_NEEDED,
     DEVICE_ALERTS,
@@ -143,8 +146,21 @@ def publish(outputs: Outputs, kind: int, cause: int, episode: int, facts: dict[s
     declared.publish(outputs, episode, raised=cause == RAISED, message=message, **subject)
 
 
+def recall(table: DeviceTable, alerts: Iterable[Alert]) -> None:
+    """Set each alert of these devices as the last of these messages left it."""
+    kinds = {kind.name: place for place, kind in enumerate(DEVICE_ALERTS)}
+    for alert in alerts:
+        if alert.kind in kinds and (slot := table.slots.get(alert.device_id or "")) is not None:
+            kind, device = kinds[alert.kind], table.records[slot]
+            device["episodes"][kind] = alert.episode
+            device["open_alerts"] = int(device["open_alerts"]) & ~(1 << kind) | (alert.state == "raised") << kind
+            table.changed[slot] |= UNSAVED
+
+
 @inner
 def _judge_collapse(device: Device, row: Row, period: float, rules: Rules) -> int:
+    if row.corrected and row.alert_pc_p / period + PERIOD_ROUNDING >= rules.pc_p_low:
+        return RECOVERED
     if not row.opened:
         return UNCHANGED
     pc_p = device.alert_pc_p if row.close else row.alert_pc_p  # an averaged measurement is judged when it is complete

@@ -23,7 +23,7 @@ STEP_BEYOND = 0.03  # a cleaning that leaves the output this far above new, or b
 
 # A rise is a cleaning if it is this large, is this many times the device's ordinary rises, and departs from the usual
 # fall by this many of the falls' deviations. Less will do where the device is known to foul.
-SMALLEST_RISE, ORDINARY_RISES, DEVIATIONS = 0.012, 3.5, 4.5
+SMALLEST_RISE, ORDINARY_RISES, DEVIATIONS = 0.012, 4.0, 5.0
 KNOWN_ORDINARY_RISES, KNOWN_DEVIATIONS, KNOWN_RISE_SHARE = 2.0, 2.5, 0.4  # the share is of the fouling expected
 SHORTEST_CYCLE_HOURS = 48
 FALLEN_SHARE = 0.7  # of the rise: the output must have fallen as far since it was last clean

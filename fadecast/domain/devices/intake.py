@@ -122,7 +122,7 @@ def _release_held(device: Device, reading: Reading) -> int:
         if not np.isnan(offset):
             held.hours += offset
             reading.hours += offset
-            device.meter_offset, device.held_meaning = offset, NOTHING_HELD
+            device.meter_offset, device.meter_restarted, device.held_meaning = offset, held.time, NOTHING_HELD
     if device.held_meaning not in (METER_RESET, NEW_LED):
         return APPLIED
     device.opening_landmarks = 0

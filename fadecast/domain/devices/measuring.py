@@ -170,16 +170,17 @@ def correct(device: Device, reading: Reading, p: Array, drop: float, row: Row, s
     age = reading.hours - device.life_start_hours
     index = ring.place_of(device, np.float32(age))
     entry = device.ring[index]
-    was_baseline = (
-        index == 0 and entry[OUTPUT] == 1 and np.isnan(reading.relative_output) and not device.baseline_stated
-    )
-    if was_baseline and reading.radiant_power_mw > 0:
+    is_first = index == 0 and not ring.has_older(device)
+    gave_baseline = is_first and not (device.baseline_stated or device.flags & BASELINE_ESTIMATED)
+    if gave_baseline and np.isnan(reading.relative_output) and reading.radiant_power_mw > 0:
         baseline.rescale(device, reading.radiant_power_mw, p)
         device.flags &= ~BASELINE_SUSPECT
     measured, is_newest = as_ratio(device, reading), reading.hours == device.hours
     entry[OUTPUT] = measured if entry[COUNT] == 1 else entry[OUTPUT] + (measured - device.output) / entry[COUNT]
-    if index == 0 and entry[AGE] == 0:
-        entry[NOT_WEAR], device.clean_output = 0, device.clean_output if device.cleaned_age else measured
+    if is_first:
+        entry[NOT_WEAR] = 0
+    if entry[AGE] == device.cleaned_age:
+        device.clean_output = measured
     if entry[COUNT] == 1 and not np.isnan(reading.temperature_c):
         entry[TEMPERATURE] = reading.temperature_c
     if entry[COUNT] == 1 and reading.current_ma > 0:

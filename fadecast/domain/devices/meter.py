@@ -36,9 +36,11 @@ def correct(device: Device, reading: Reading, dark: bool, period: float) -> None
 
 @inner
 def is_too_old_to_place(device: Device, reading: Reading) -> bool:
-    """Whether it is an earlier reading whose hours cannot be worked out: the device has no meter, and has been off."""
+    """Whether its hours cannot be worked out: the meter has restarted since, or there is none and it has been off."""
     has_been_off = device.switched_off or device.hours_run < device.hours_passed - 1
-    return reading.doubts & NO_METER > 0 and reading.time < device.time and has_been_off
+    if reading.doubts & NO_METER and has_been_off:
+        return reading.time < device.time
+    return device.meter_offset > 0 and reading.time < device.meter_restarted <= device.time
 
 
 @inner

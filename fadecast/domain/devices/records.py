@@ -87,6 +87,7 @@ DEVICE = np.dtype(
         ("stamp", "<f8"),  # its own time, right or wrong
         ("life_start_hours", "<f8"),
         ("meter_offset", "<f8"),  # the hours that the meter lost when it restarted
+        ("meter_restarted", "<f8"),  # the time of its first reading after that
         ("baseline", "<f8"),  # the sensor's value when the LED was new
         ("baseline_doubt", "<f4", 2),  # where it is estimated: the true output is within these times the measured
         # The clock.

@@ -115,7 +115,7 @@ def _adopt(device: Device) -> bool:
         device.heat_effect, moved = fit[HEAT], True
     if _is_shown(fit[POWER], fit[POWER_VARIANCE], POWER_SD, POWER_RANGE):
         # Output is taken as proportional to current, until the readings show better.
-        differs = abs(fit[POWER] - 1) > math.sqrt(max(fit[POWER_VARIANCE], 0.0))
+        differs = (fit[POWER] - 1) ** 2 > SHOWN_SIGMAS**2 * fit[POWER_VARIANCE]
         if differs and abs(fit[POWER] - 1 - device.excess_power) > POWER_MOVED:
             device.excess_power, moved = fit[POWER] - 1, True
         moved |= not device.flags & PER_AMPERE

@@ -89,13 +89,14 @@ def _observe(device: Device, p: Array, state: Array, index: int) -> None:
 
 
 @inner
-def _has_older(device: Device) -> bool:
+def has_older(device: Device) -> bool:
+    """Whether measurements of this life have left the ring."""
     return device.filter_before_ring[wear.COUNT] > 0
 
 
 @inner
 def _filter_before_ring(device: Device, p: Array, state: Array) -> None:
-    if _has_older(device):
+    if has_older(device):
         copy_filter(device.filter_before_ring, state)
     else:  # the ring still holds the whole life
         wear.start(p, state)
@@ -124,7 +125,7 @@ def refilter(device: Device, p: Array) -> None:
 @inner
 def forget_older(device: Device, p: Array) -> None:
     """Go by the ring alone, since the measurements that have left it were wrongly understood."""
-    device.path_outdated |= _has_older(device)
+    device.path_outdated |= has_older(device)
     device.filter_before_ring[wear.COUNT] = 0
     refilter(device, p)
 
@@ -191,7 +192,7 @@ def write_window(device: Device, window: Array) -> None:
 
 @inner
 def change_model(device: Device, old: Array, new: Array) -> None:
-    if _has_older(device):
+    if has_older(device):
         state = device.filter_before_last[:]  # as scratch, since `refilter` fills it anew
         copy_filter(device.filter_before_ring, state)
         wear.carry_over(old, new, state)

@@ -7,7 +7,7 @@ time, then whether the next reading confirms it. Failing those the device keeps 
 import numpy as np
 
 from fadecast.domain.devices import meter, repeats, ring, stamps
-from fadecast.domain.devices.baseline import DARK, as_ratio
+from fadecast.domain.devices.baseline import DARK, as_ratio, awaits_third_reading
 from fadecast.domain.devices.records import (
     APPLIED,
     CONFLICTING,
@@ -95,6 +95,8 @@ def triage(device: Device, reading: Reading, mark: int, period: float) -> int:
 @inner
 def suspect_new_led(device: Device, reading: Reading, row: Row) -> None:
     """A worn device that is suddenly as good as new, and not just clean again, may have a new LED."""
+    if awaits_third_reading(device):
+        return
     level = device.output_before_drop if device.output_before_drop > row.expected else row.expected
     if not row.stepped and row.own_output >= max(AS_NEW, level + FAR_BRIGHTER, row.expected_high + BRIGHTER):
         device.held_reading, device.held_meaning = reading, NEW_LED

@@ -8,7 +8,9 @@ from aiokafka import ConsumerRecord
 from pydantic import ValidationError
 
 from fadecast.errors import BrokerError, StateError, explain
+from fadecast.messages.alerts import Alert
 from fadecast.streams.kafka.cursor import Cursor, open_cursor
+from fadecast.streams.kafka.follow import read_backlog
 from fadecast.streams.kafka.options import KafkaOptions
 from fadecast.streams.kafka.runner import Role, Runner
 from fadecast.streams.state.stored import Position, State, StateReader, Step, read_step
@@ -47,19 +49,35 @@ async def recover(runner: Runner, options: KafkaOptions, partition: int, state_e
                 recovered.expired[kind] = gone
             cursor.seek(start)
         journal.seek(checkpoint.journal_offset)
+        muted: list[bytes] = []  # the alerts that it gives again
         steps_left = position.steps - checkpoint.steps
         async for item in retrace(runner.role, inputs, journal, checkpoint, position):
             if isinstance(item, Step):
                 with _loading(f"step {item.number} of the journal"):
-                    await runner.apply(item)
+                    outputs = await runner.apply(item)
                 steps_left -= 1
             else:
                 with _loading(f"the {item[0]} from offset {item[1][0].offset}, which it had processed before"):
-                    await runner.process(*item)
+                    outputs = await runner.process(*item)
                 recovered.replayed += len(item[1])
+            if state.outdated_keys:
+                muted += (value for _, value in outputs.messages["alerts"] if value)
         if steps_left:
             recovered.expired[runner.role.journal] = steps_left
+    if state.outdated_keys and recovered.replayed:
+        await _recall_alerts(runner, options, muted)
     return recovered
+
+
+async def _recall_alerts(runner: Runner, options: KafkaOptions, muted: list[bytes]) -> None:
+    """Undo the muted alerts, newest first, and then repeat those that the older release really published."""
+    alerts = [Alert.model_validate_json(value).undone() for value in reversed(muted)]
+    newest: dict[tuple[str, str | None], Alert] = {}
+    async for record in read_backlog(options, ["alerts"]):
+        with contextlib.suppress(ValidationError):  # not one of ours
+            alert = Alert.model_validate_json(record.value or b"")
+            newest[alert.kind, alert.device_id] = alert
+    await runner.call(runner.processor.recall_alerts, [*alerts, *newest.values()])
 
 
 async def read_state(role: Role, batches: AsyncIterable[list[ConsumerRecord]], *, pieces: bool = True) -> State:

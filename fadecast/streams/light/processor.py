@@ -1,6 +1,6 @@
 """The processor of one partition of the readings topic."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from zlib import crc32
 
@@ -8,10 +8,11 @@ import numpy as np
 from pydantic_core import from_json, to_json
 
 from fadecast.domain.devices import sweeps
+from fadecast.domain.devices.alerts import recall
 from fadecast.domain.devices.demand import WearLedger
 from fadecast.domain.devices.engine import CHUNK, Engine
 from fadecast.domain.devices.policy import LightPolicy
-from fadecast.messages.alerts import DEVICE_ALERTS, HEALTHS
+from fadecast.messages.alerts import DEVICE_ALERTS, HEALTHS, Alert
 from fadecast.messages.outputs import Outputs, Record, Series
 from fadecast.streams.light.decoding import AS_DECLARED, Decoder
 from fadecast.streams.light.encoding import ForecastEncoder
@@ -95,6 +96,10 @@ class LightProcessor(Processor):
     def restored(self) -> None:
         self._pieces.loaded()
         self._wear.expect(self._demand_digests)
+        self._gauges = None
+
+    def recall_alerts(self, published: Iterable[Alert]) -> None:
+        recall(self._engine.table, published)
         self._gauges = None
 
     def size(self) -> int:
