@@ -15,7 +15,7 @@ from fadecast.domain.devices.policy import LightPolicy
 from fadecast.errors import InputError, explain
 from fadecast.messages.parts import LtbForecast
 from fadecast.messages.supply import Demand, Supply
-from fadecast.models.planner.wear import Cohorts, add_wear
+from fadecast.models.planner.wear import FleetWear
 from fadecast.spelling.dates import parse_date
 from fadecast.tables import ReadOptions, Source, Table, read_table
 
@@ -32,7 +32,7 @@ class Facts:
     lead_months: float
     ltb: dict[str, LtbForecast]
     supply: dict[str, Supply]
-    wear: dict[str, Cohorts]
+    wear: dict[str, FleetWear]
 
 
 def read_facts(
@@ -60,7 +60,7 @@ def read_facts(
 
         values = demand(readings, as_of=today, model=model, policy=light_policy, options=options, progress=progress)
         for summary in map(Demand.model_validate_json, values):
-            facts.wear[summary.part_number] = add_wear([summary.cohorts])
+            facts.wear[summary.part_number] = summary.fleet()
         if not facts.wear:
             raise InputError("no reading names its part, so none can be planned for: add a part_number column")
     return facts

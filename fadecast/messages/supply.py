@@ -6,7 +6,8 @@ import re
 from datetime import date
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator
+import numpy as np
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 from typing_extensions import TypedDict
 
 from fadecast import limits
@@ -83,7 +84,7 @@ class Supply(BaseModel):
     )
     production_use: Count | None = Field(None, description="Units built into new products a year, on top of spares")
     failure_rate: float | None = Field(
-        None, ge=0, le=100, description="Failures a year per unit in service, where wear is not known"
+        None, ge=0, le=100, description="Failures a year per unit in service. Measured wear adds to them"
     )
     in_service: Count | None = Field(None, description="Units in service, monitored or not")
     hours_per_day: float | None = Field(None, gt=0, le=24, description="Of devices whose readings carry no time")
@@ -111,18 +112,48 @@ class Demand(BaseModel):
 
     part_number: Id
     partition: int = Field(ge=0)
-    cohorts: list[Annotated[list[Sum], Field(min_length=wear.WIDTH, max_length=wear.WIDTH)]] = Field(
+    cohorts: list[Annotated[list[Sum], Field(min_length=wear.SHARED, max_length=wear.SHARED)]] = Field(
         max_length=wear.CELLS,
         description="Per cohort of like devices: its cell, its devices, then their sums of age, median remaining "
         "hours, ln(P50/P10) and ln(P90/P50) of whole life, duty cycle (these three times 10,000) and hours unseen",
     )
+    shared: list[tuple[Sum, Sum]] = Field(
+        [],
+        max_length=wear.CELLS,
+        description="Per cohort, if known: the sum of the share of a forecast's variance that all devices have in "
+        "common (times 10,000), and the devices in that sum",
+    )
+    ended: list[tuple[Annotated[int, Field(ge=0, lt=len(wear.ENDED_HOURS))], Sum]] = Field(
+        [],
+        max_length=len(wear.ENDED_HOURS),
+        description="Lives that wore out: a bin n, for lives of about 100 × 2^(n/8) hours, and how many are in it",
+    )
+    watched_hours: Sum = Field(0, description="Clock hours since the first of those lives ended")
 
-    @field_validator("cohorts")
     @classmethod
-    def _are_sums_over_devices(cls, cohorts: list[list[int]]) -> list[list[int]]:
-        if not wear.is_possible(cohorts):
-            raise ValueError("these are not the sums of any set of devices")
-        return cohorts
+    def of(cls, part_number: str, partition: int, fleet: wear.FleetWear) -> "Demand":
+        return cls.model_construct(
+            part_number=part_number,
+            partition=partition,
+            cohorts=fleet.cohorts[:, : wear.SHARED].tolist(),
+            shared=list(map(tuple, fleet.cohorts[:, wear.SHARED :].tolist())),
+            ended=[(place, count) for place, count in enumerate(fleet.ended.tolist()) if count],
+            watched_hours=fleet.watched_hours,
+        )
+
+    def fleet(self) -> wear.FleetWear:
+        shared = self.shared or [(0, 0)] * len(self.cohorts)
+        cohorts = np.array([[*cohort, *more] for cohort, more in zip(self.cohorts, shared, strict=True)], np.int64)
+        ended = np.zeros(len(wear.ENDED_HOURS), np.int64)
+        for place, count in self.ended:
+            ended[place] += count
+        return wear.FleetWear(cohorts.reshape(-1, wear.WIDTH), ended, self.watched_hours)
+
+    @model_validator(mode="after")
+    def _are_sums_over_devices(self) -> "Demand":
+        if len(self.shared) not in (0, len(self.cohorts)) or not wear.is_possible(self.fleet()):
+            raise ValueError("these cohorts are not the sums of any set of devices")
+        return self
 
 
 class SimilarCase(BaseModel):

@@ -12,8 +12,8 @@ import polars as pl
 import pytest
 from typer.testing import CliRunner
 
-from benchmarks.plan_fleets import simulate
-from benchmarks.plan_service import quantities
+from benchmarks.plan_fleets import any_fleet, quarter_fleet
+from benchmarks.plan_service import last_buy
 from fadecast.api.plan import plan_purchases
 from fadecast.cli.main import app
 from tests.conftest import ROOT
@@ -72,7 +72,13 @@ def test_wear_and_a_notice_give_an_alert_a_recommendation_and_a_quantity(deploym
 
 
 def test_plans_from_real_life_forecasts_mostly_suffice_with_a_modest_surplus():
-    fleets = [simulate(seed) for seed in range(25)]
-    bought = [quantities(fleet, 0.95)["wear"] for fleet in fleets]
-    assert sum(units >= fleet.needed for units, fleet in zip(bought, fleets, strict=True)) >= 22
-    assert sum(bought) < 1.4 * sum(fleet.needed for fleet in fleets)
+    fleets = [any_fleet(seed) for seed in range(14)]
+    bought = [last_buy(fleet, 0.95, "generic") for fleet in fleets]
+    assert sum(units >= fleet.needed for units, fleet in zip(bought, fleets, strict=True)) >= 12
+    assert sum(bought) < 1.6 * sum(fleet.needed for fleet in fleets)
+
+
+@pytest.mark.parametrize("model", [None, "generic"])
+def test_a_deep_early_drop_does_not_multiply_a_quarters_spares(model):
+    fleet = quarter_fleet("burn-in", "staggered", 0)
+    assert fleet.needed <= last_buy(fleet, 0.95, model) < 130

@@ -102,6 +102,13 @@ def test_wear_stands_in_place_of_a_stated_use_and_production_adds_to_it():
     assert plan(failure_rate=0.02, in_service=1000).demand_expected == 80
 
 
+def test_sudden_failures_add_to_wear():
+    worn, both = plan(cohorts=FLEET), plan(cohorts=FLEET, failure_rate=0.05)
+    assert both.demand_from == ["wear", "failure_rate"]
+    assert both.demand_expected == pytest.approx(worn.demand_expected + 20, abs=0.2)
+    assert both.demand_high > worn.demand_high + 15
+
+
 @pytest.mark.parametrize(
     ("supply", "status", "words"),
     [

@@ -14,7 +14,16 @@ from fadecast.models.light import life, wear
 
 WORN_MARGIN = 0.05  # a device replaced this near its threshold was replaced for wear
 WEAR = np.dtype(
-    [("part", "i4"), ("age", "f4"), ("remaining", "f4", 3), ("duty", "f4"), ("former", "f4"), ("time", "f8")]
+    [
+        ("part", "i4"),
+        ("age", "f4"),
+        ("remaining", "f4", 3),
+        ("shared_error", "f4"),
+        ("duty", "f4"),
+        ("former", "f4"),  # the life of the device before, if that wore out
+        ("overdue", "f4"),  # the hours since this one wore out
+        ("time", "f8"),
+    ]
 )
 
 
@@ -57,7 +66,7 @@ class WearLedger:
         unseen = (datetime.combine(day, time(), UTC).timestamp() * 1000 - wears["time"]) / HOUR_MS
         part_number = self._engine.table.labels[label] or ""
         arrays = wears["age"], wears["remaining"], wears["duty"], unseen, wears["former"]
-        return demand_message(part_number, self._partition, *arrays)
+        return demand_message(part_number, self._partition, *arrays, wears["shared_error"], wears["overdue"])
 
 
 @jit
@@ -80,7 +89,9 @@ def _measure_wear(partition: Partition, wears: Array, moved: Array) -> None:
         for quantile, hours in enumerate(life.raw_life(p, state, part.threshold)):
             left = hours - (age - state[wear.HOURS])
             entry.remaining[quantile] = 0.0 if left < 0 else left
+        entry.shared_error = life.shared_error(p, state, part.threshold)
         entry.age = device.crossed_age if entry.remaining[MEDIAN] == 0 and device.crossed_age >= 0 else age
+        entry.overdue = max(age - entry.age, 0.0)
         wore_out = device.former_output <= part.threshold + WORN_MARGIN
         entry.former = device.former_age if wore_out else np.nan
         entry.duty, entry.time = stamps.duty_cycle(device), device.time

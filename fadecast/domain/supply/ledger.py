@@ -7,11 +7,12 @@ from typing import Any
 from pydantic import BaseModel
 
 from fadecast.domain.supply.cases import KeptCase, by_plain_name, update_case
+from fadecast.domain.supply.demand import wear_of
 from fadecast.errors import InputError
 from fadecast.messages.envelopes import unwrap
 from fadecast.messages.outputs import Record
 from fadecast.messages.supply import Demand, Supply
-from fadecast.models.planner.wear import Cohorts, add_wear
+from fadecast.models.planner.wear import FleetWear
 
 ENTRY_TYPES: dict[str, type[BaseModel]] = {"cases": KeptCase, "supply": Supply, "demand": Demand}
 
@@ -83,9 +84,9 @@ class Ledger:
     def is_planned(self, part_number: str) -> bool:
         return part_number in self.supply or part_number in self.demand_of
 
-    def cohorts(self, part_number: str) -> Cohorts | None:
+    def cohorts(self, part_number: str) -> FleetWear | None:
         keys = self.demand_of.get(part_number)
-        return add_wear(self.demand[key].cohorts for key in keys) if keys else None
+        return wear_of(self.demand[key] for key in keys) if keys else None
 
 
 def _keyed(name: str, key: str) -> dict[str, Any]:

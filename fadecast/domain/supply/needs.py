@@ -1,4 +1,4 @@
-"""What a part's demand is drawn from: measured wear, or else a stated failure rate, or else a stated yearly use."""
+"""What a part's demand is drawn from: measured wear and a stated failure rate, or else a stated yearly use."""
 
 import calendar
 from dataclasses import dataclass, field
@@ -9,10 +9,11 @@ import numpy as np
 
 from fadecast.domain.supply.policy import PlanPolicy
 from fadecast.messages.supply import DemandSource, Supply
-from fadecast.models.planner import renewal, wear
+from fadecast.models.planner import population, renewal, wear
 from fadecast.models.planner.counts import Floats
+from fadecast.models.planner.forecasts import read_forecasts
 from fadecast.models.planner.purchase import YEAR_DAYS, Need, WearDemand
-from fadecast.models.planner.wear import Cohorts
+from fadecast.models.planner.wear import FleetWear
 
 
 @dataclass
@@ -32,27 +33,27 @@ def quarter_ends(today: date, end: date) -> tuple[tuple[date, ...], Floats]:
     return dates, np.array([0.0, *((day - today).days for day in dates)])
 
 
-def weigh_demand(supply: Supply, cohorts: Cohorts | None, days: Floats, policy: PlanPolicy) -> Evidence:
-    evidence = Evidence(devices=0 if cohorts is None else int(cohorts[:, wear.DEVICES].sum()))
+def weigh_demand(supply: Supply, fleet: FleetWear | None, days: Floats, policy: PlanPolicy) -> Evidence:
+    evidence = Evidence(devices=0 if fleet is None else int(fleet.cohorts[:, wear.DEVICES].sum()))
     in_service = supply.in_service if supply.in_service is not None else evidence.devices or None
-    source: DemandSource = "yearly_use"
-    stated = supply.yearly_use
-    if supply.failure_rate is not None and in_service is not None:
-        source, stated = "failure_rate", supply.failure_rate * max(in_service, evidence.devices)
-
     worn, yearly = None, 0.0
-    if cohorts is not None and wear.has_forecast(cohorts).any():
-        worn = _wear(supply, cohorts, days, policy, evidence)
+    if fleet is not None and wear.has_forecast(fleet.cohorts).any():
+        worn = _wear(supply, fleet, days, policy, evidence)
         evidence.sources.append("wear")
-        measured = worn.weights @ worn.mean[:, -1] / days[-1] * YEAR_DAYS
-        if stated is not None:
-            evidence.notes.append(f"Wear ({measured:,.0f} a year) stands in place of {source} ({stated:,.0f} a year).")
-    else:
-        if evidence.devices:
-            evidence.notes.append("No monitored device has enough readings for a life forecast yet.")
-        if stated is not None:
-            yearly = stated
-            evidence.sources.append(source)
+    elif evidence.devices:
+        evidence.notes.append("No monitored device has enough readings for a life forecast yet.")
+    measured = worn and f"Wear ({worn.weights @ worn.mean[:, -1] / days[-1] * YEAR_DAYS:,.0f} a year)"
+
+    if supply.failure_rate is not None and in_service is not None:
+        yearly = supply.failure_rate * max(in_service, evidence.devices)
+        evidence.sources.append("failure_rate")
+        if worn:
+            evidence.notes.append(f"{measured} is joined by sudden failures, from failure_rate ({yearly:,.0f} a year).")
+    elif supply.yearly_use is not None and worn:
+        evidence.notes.append(f"{measured} stands in place of yearly_use ({supply.yearly_use:,.0f} a year).")
+    elif supply.yearly_use is not None:
+        yearly = supply.yearly_use
+        evidence.sources.append("yearly_use")
     if supply.production_use is not None:
         yearly += supply.production_use
         evidence.sources.append("production_use")
@@ -61,9 +62,10 @@ def weigh_demand(supply: Supply, cohorts: Cohorts | None, days: Floats, policy: 
     return evidence
 
 
-def _wear(supply: Supply, cohorts: Cohorts, days: Floats, policy: PlanPolicy, evidence: Evidence) -> WearDemand:
-    lives = renewal.read_lives(cohorts, supply.hours_per_day or 24.0)
-    mean, variance = renewal.replacements(lives, days, policy.shared_error, policy.life_error)
+def _wear(supply: Supply, fleet: FleetWear, days: Floats, policy: PlanPolicy, evidence: Evidence) -> WearDemand:
+    cohorts, forecasts = fleet.cohorts, read_forecasts(fleet, supply.hours_per_day or 24.0, policy.shared_error)
+    scenarios = population.imagine(forecasts, fleet)
+    mean, variance = renewal.replacements(forecasts, scenarios, days, policy.life_error)
     if unknown := int(cohorts[~wear.has_forecast(cohorts), wear.DEVICES].sum()):
         evidence.notes.append(f"{unknown:,} devices have no life forecast yet, and are taken to wear like the rest.")
     if supply.hours_per_day is None and (untimed := int(cohorts[~wear.has_duty_cycle(cohorts), wear.DEVICES].sum())):
@@ -72,5 +74,6 @@ def _wear(supply: Supply, cohorts: Cohorts, days: Floats, policy: PlanPolicy, ev
     if scale > 1:
         evidence.notes.append(f"The {evidence.devices:,} monitored devices stand for {supply.in_service:,.0f}.")
         # A sample's error grows with the square of what it stands for.
-        variance = variance * scale**2 + mean**2 * renewal.life_variance(lives) * scale * (scale - 1) / evidence.devices
-    return WearDemand(mean * scale, variance, renewal.SCENARIO_WEIGHTS)
+        sampling = (mean * scenarios.spread[:, None]) ** 2 / evidence.devices
+        variance = variance * scale**2 + sampling * scale * (scale - 1)
+    return WearDemand(mean * scale, variance, population.WEIGHTS)

@@ -11,7 +11,7 @@ from fadecast.domain.supply.policy import PlanPolicy
 from fadecast.messages.supply import Plan, Supply
 from fadecast.models.planner.counts import Floats
 from fadecast.models.planner.purchase import YEAR_DAYS, Need
-from fadecast.models.planner.wear import Cohorts
+from fadecast.models.planner.wear import FleetWear
 from fadecast.models.resolution import RESOLUTIONS, Resolution
 
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ LONGEST_SUPPORT_YEARS = 60
 
 def make_plan(
     supply: Supply,
-    cohorts: Cohorts | None,
+    fleet: FleetWear | None,
     ltb: "LtbForecast | None",
     today: date,
     policy: PlanPolicy,
@@ -43,7 +43,7 @@ def make_plan(
         return plan
 
     dates, days = quarter_ends(today, plan.support_until)
-    evidence = weigh_demand(supply, cohorts, days, policy)
+    evidence = weigh_demand(supply, fleet, days, policy)
     plan.devices, plan.demand_from, plan.notes = evidence.devices, evidence.sources, evidence.notes
     if (need := evidence.need) is None:
         plan.missing.insert(0, "yearly_use" if supply.failure_rate is None else "in_service")

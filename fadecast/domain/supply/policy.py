@@ -12,8 +12,11 @@ class PlanPolicy(BaseModel):
 
     service_level: float = Field(0.95, ge=0.5, le=0.999, description="The chance that a plan's quantity suffices")
     support_years: int = Field(10, ge=1, le=50, description="For parts with no `support_until` of their own")
-    shared_error: float = Field(
-        0.6, ge=0, le=0.95, description="The share of a life forecast's variance that all devices have in common"
+    shared_error: float | None = Field(
+        None,
+        ge=0,
+        le=0.95,
+        description="The share of a life forecast's variance that all devices have in common, if not the model's own",
     )
     life_error: float = Field(0.1, ge=0, le=1, description="How far spares' lives may differ from the measured ones")
     rate_error: float = Field(0.1, ge=0, le=1, description="The relative error of a stated rate or yearly use")
