@@ -104,6 +104,16 @@ def test_steady_fleet_is_replaced_once_a_mean_life(days):
     assert need_of(fleet, [0, days]).cumulative.mean[-1] == pytest.approx(expected, rel=0.08)
 
 
+@pytest.mark.parametrize("medians", [(6_000, 15_000), (3_000, 30_000)])
+@pytest.mark.parametrize("history", [True, False])
+def test_unlike_sites_keep_their_own_lives(medians, history):
+    rng = np.random.default_rng(1)
+    age, left, former = np.hstack([steady_fleet(rng, 300, median) for median in medians])
+    fleet = summarise_wear(age, left[:, None] * [0.85, 1, 1.18], 1.0, 0, former if history else np.nan, 0.1)
+    expected = sum(300 * 24 * 2_500 / (median * np.exp(0.25**2 / 2)) for median in medians)
+    assert need_of(fleet, [0, 2_500]).cumulative.mean[-1] == pytest.approx(expected, rel=0.08)
+
+
 @pytest.mark.parametrize("error", [0.3, 3])
 def test_lives_that_ended_overrule_forecasts_that_are_all_wrong(error):
     age, left, former = steady_fleet(np.random.default_rng(0), 400)

@@ -24,6 +24,9 @@ _MEDIANS, _MEDIAN_MARGIN = 300, 0.7  # how many are tried, and how far past the 
 _SPREAD_DEVIATES = np.linspace(-3, 3, 19)
 USUAL_SPREAD = 0.25  # of log life
 SPREAD_DOUBT = 0.2  # in logs
+WELL_KNOWN = 0.1  # the error in log life of a forecast that counts half as much as an ended life
+WIDEST_PLAIN_SPREAD = 0.35  # a wider one is of unlike sites, whose lives together are far from log-normal
+MISFIT = 1.0  # of the median, for each unit of spread beyond that
 LEAST_MISMATCH = 0.015  # between the forecasts' mean log life and the part's
 MISMATCH = 0.2  # the same, as a share of the shared error
 ODD_HAZARD = 0.004  # of an end for other reasons, for each factor e of age
@@ -49,11 +52,13 @@ def imagine(forecasts: Forecasts, fleet: FleetWear) -> Scenarios:
     claims = _Claims.of(forecasts)
     reach = [*claims.means[[0, -1]], *np.log(ENDED_HOURS[fleet.ended > 0])]
     log_medians = np.linspace(min(reach) - _MEDIAN_MARGIN, max(reach) + _MEDIAN_MARGIN, _MEDIANS)
-    spreads = claims.usual_spread * np.exp(SPREAD_DOUBT * _SPREAD_DEVIATES)
+    usual_spread = _usual_spread(forecasts, fleet)
+    spreads = usual_spread * np.exp(SPREAD_DOUBT * _SPREAD_DEVIATES)
 
     # 1. The chance of each median, spread and shared error.
     expected = claims.expected_mean(log_medians, spreads)
-    agreement = _log_wide((expected[:, :, None] - claims.means) / claims.mismatch)
+    misfit = MISFIT * max(usual_spread - WIDEST_PLAIN_SPREAD, 0)
+    agreement = _log_wide((expected[:, :, None] - claims.means) / np.hypot(claims.mismatch, misfit))
     # Once most have outlived the median, it hardly moves their mean. All such medians together count as one.
     agreement += np.log(np.maximum(np.gradient(expected, log_medians, axis=0), 1e-9))[:, :, None]
     survival = _log_survival(log_medians, spreads, forecasts, fleet)
@@ -65,9 +70,12 @@ def imagine(forecasts: Forecasts, fleet: FleetWear) -> Scenarios:
     median = _pick(chances.sum(axis=(1, 2))[None], ndtr(_PLACES))
     spread = _pick(chances[median].sum(axis=2), levels[0])
     deviate = _pick(chances[median, spread], levels[1])
-    correction = (expected[median, spread] - claims.means[deviate]) / claims.share_ahead
+
+    # 3. Where forecasts and median disagree, the forecasts are corrected, unless the log-normal shape is to blame.
+    blame = claims.mismatch**2 / (claims.mismatch**2 + misfit**2) / claims.share_ahead
+    correction = blame * (expected[median, spread] - claims.means[deviate])
     miss = expected[median, spread] - claims.means[len(_DEVIATES) // 2]
-    refuted = abs(np.quantile(miss, 0.5, weights=WEIGHTS, method="inverted_cdf")) / claims.share_ahead
+    refuted = blame * abs(np.quantile(miss, 0.5, weights=WEIGHTS, method="inverted_cdf"))
     return Scenarios(log_medians[median], spreads[spread], _DEVIATES[deviate], correction, float(refuted))
 
 
@@ -82,7 +90,6 @@ class _Claims:
     log_ages: Floats
     weights: Floats
     means: Floats  # of log life, at each of the shared error's deviates
-    usual_spread: float
     share_ahead: float  # of life
 
     @classmethod
@@ -94,10 +101,9 @@ class _Claims:
         weights /= weights.sum()
         lives = np.log(known.age_hours[:, None] + known.remaining_at(_DEVIATES) + 1)
         central = lives[:, len(_DEVIATES) // 2]
-        variance = weights @ (central - weights @ central) ** 2
         ahead = max(weights @ (known.remaining_hours / np.exp(central)), LEAST_SHARE_AHEAD)
         log_ages = np.log(known.age_hours * ~known.worn_out + 1)
-        return cls(log_ages, weights, weights @ lives, np.sqrt((variance + USUAL_SPREAD**2) / 2), ahead)
+        return cls(log_ages, weights, weights @ lives, ahead)
 
     @property
     def mismatch(self) -> float:
@@ -108,6 +114,17 @@ class _Claims:
         """What the mean should be for each median and spread. It is longer than the median, as these are survivors."""
         places = (self.log_ages - log_medians[:, None, None]) / spreads[:, None]
         return log_medians[:, None] + spreads * (_mean_beyond(places) @ self.weights)
+
+
+def _usual_spread(forecasts: Forecasts, fleet: FleetWear) -> float:
+    """The spread of the lives that ended and of those forecast, each counted by how well it is known."""
+    working = forecasts.only(forecasts.known & ~forecasts.worn_out)
+    lives = working.age_hours + working.remaining_hours
+    error = np.maximum(working.below, working.above) * working.remaining_hours / lives
+    weights = np.append(working.devices / (1 + (error / WELL_KNOWN) ** 2), fleet.ended + 1e-9)
+    variance = float(np.cov(np.log(np.append(lives, ENDED_HOURS)), aweights=weights, bias=True))
+    # Forecasts lean toward their mean, and the first ends are alike, so a narrow spread is only half believed.
+    return float(np.sqrt(max(variance, (variance + USUAL_SPREAD**2) / 2)))
 
 
 def _log_survival(log_medians: Floats, spreads: Floats, forecasts: Forecasts, fleet: FleetWear) -> Floats:
