@@ -15,13 +15,13 @@ from fadecast.models.planner.counts import Floats
 from fadecast.models.planner.forecasts import Forecasts
 from fadecast.models.planner.wear import ENDED_HOURS, FleetWear
 
-_PLACES = np.linspace(-3.2, 3.2, 97)  # of the scenarios, in a normal distribution
+_PLACES = np.linspace(-3.2, 3.2, 65)  # of the scenarios, in a normal distribution
 WEIGHTS = np.exp(-(_PLACES**2) / 2) / np.exp(-(_PLACES**2) / 2).sum()
 _IRRATIONALS = (0.7548777, 0.5698403)  # whose multiples fill a square evenly
 
-_DEVIATES = np.linspace(-4, 4, 81)  # of the shared error
-_MEDIANS, _MEDIAN_MARGIN = 300, 0.7  # how many are tried, and how far past the forecasts, in logs
-_SPREAD_DEVIATES = np.linspace(-3, 3, 19)
+_DEVIATES = np.linspace(-4, 4, 55)  # of the shared error
+_MEDIANS, _MEDIAN_MARGIN = 200, 0.7  # how many are tried, and how far past the forecasts, in logs
+_SPREAD_DEVIATES = np.linspace(-2.8, 2.8, 9)
 USUAL_SPREAD = 0.25  # of log life
 SPREAD_DOUBT = 0.2  # in logs
 WELL_KNOWN = 0.1  # the error in log life of a forecast that counts half as much as an ended life
