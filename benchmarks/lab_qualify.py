@@ -1,6 +1,6 @@
 """How often the bounds of `light qualify` hold, and how wide they are: python -m benchmarks.lab_qualify
 
-The method's priors were chosen on seeds 1000 to 1015, so other seeds are unseen. With files of real tests as
+The method's priors were chosen on seeds 1000 to 1023, so other seeds are unseen. With files of real tests as
 arguments, each part's mildest test is held out, and forecast from the others.
 """
 
@@ -68,13 +68,15 @@ def held_out(path: str) -> list[dict[str, object]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", nargs="*")
-    parser.add_argument("--seeds", type=int, default=40)
+    parser.add_argument("--seeds", type=int, default=30)
+    parser.add_argument("--first-seed", type=int, default=0)
     arguments = parser.parse_args()
     logging.disable(logging.WARNING)
     if arguments.files:
         print_table(pl.DataFrame([row for path in arguments.files for row in held_out(path)]))
         return
-    cases = [(law, reach, seed) for reach in REACHES for law in LAWS for seed in range(arguments.seeds)]
+    seeds = range(arguments.first_seed, arguments.first_seed + arguments.seeds)
+    cases = [(law, reach, seed) for reach in REACHES for law in LAWS for seed in seeds]
     table = pl.DataFrame([row for case in cases for row in simulated(*case)])
     is_life = pl.col("figure").str.starts_with("B")
     lives = table.filter(is_life).with_columns(width=pl.col("high") / pl.col("low"))
