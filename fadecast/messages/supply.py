@@ -129,6 +129,7 @@ class Demand(BaseModel):
         description="Lives that wore out: a bin n, for lives of about 100 × 2^(n/8) hours, and how many are in it",
     )
     watched_hours: Sum = Field(0, description="Clock hours since the first of those lives ended")
+    silent: Sum = Field(0, description="Devices that are left out, because they have long been silent")
 
     @classmethod
     def of(cls, part_number: str, partition: int, fleet: wear.FleetWear) -> "Demand":
@@ -139,6 +140,7 @@ class Demand(BaseModel):
             shared=list(map(tuple, fleet.cohorts[:, wear.SHARED :].tolist())),
             ended=[(place, count) for place, count in enumerate(fleet.ended.tolist()) if count],
             watched_hours=fleet.watched_hours,
+            silent=fleet.silent,
         )
 
     def fleet(self) -> wear.FleetWear:
@@ -147,7 +149,7 @@ class Demand(BaseModel):
         ended = np.zeros(len(wear.ENDED_HOURS), np.int64)
         for place, count in self.ended:
             ended[place] += count
-        return wear.FleetWear(cohorts.reshape(-1, wear.WIDTH), ended, self.watched_hours)
+        return wear.FleetWear(cohorts.reshape(-1, wear.WIDTH), ended, self.watched_hours, self.silent)
 
     @model_validator(mode="after")
     def _are_sums_over_devices(self) -> "Demand":

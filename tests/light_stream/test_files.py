@@ -28,7 +28,8 @@ def frame(readings):
 
 
 def test_a_file_gives_the_forecasts_and_the_demand_of_the_stream():
-    stream = Stream([value for _, value in read_table(frame(FLEET), "readings").messages()])
+    stream = Stream()
+    stream.send([value for _, value in read_table(frame(FLEET), "readings").messages()], received=5000)
     last = dict(stream.outputs.messages["forecasts"])
     expected = message_frame(Forecast, (last[key] for key in (b"dead", b"old", b"slow")))
     assert forecast_light(frame(FLEET)).equals(expected)

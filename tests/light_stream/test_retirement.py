@@ -6,9 +6,10 @@ import polars as pl
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fadecast.api.light import forecast_light
+from fadecast.api.light import demand, forecast_light
+from fadecast.api.plan import plan_purchases
 from fadecast.domain.devices.table import BLOCK
-from tests.light_stream.streams import WEEK, Stream, reading, wearing
+from tests.light_stream.streams import WEEK, Stream, moment, reading, wearing
 
 
 def retire(*device_ids):
@@ -17,7 +18,7 @@ def retire(*device_ids):
 
 def test_a_retired_device_clears_its_alerts_and_leaves_forecasts_metrics_and_demand():
     stream = Stream(wearing(40, part_number="P"))
-    stream.tick(10_000)
+    stream.tick(1000)
     stream.send(retire("d", "d", "never-seen"))
     assert [value for _, value in stream.outputs.messages["forecasts"]].count(None) == 1
     assert stream.outputs.messages["forecasts"][-1] == (b"d", None)
@@ -25,8 +26,24 @@ def test_a_retired_device_clears_its_alerts_and_leaves_forecasts_metrics_and_dem
         "cleared"
     ] * 2
     assert not any(stream.processor.gauges().values())
-    outputs = stream.tick(20_000)
+    outputs = stream.tick(2000)
     assert json.loads(outputs.messages["demand"][0][1])["cohorts"] == [] and not outputs.messages["alerts"]
+
+
+def test_a_device_that_has_long_been_silent_stops_counting_as_demand_with_a_note():
+    readings = [*wearing(40, timed=True, part_number="P"), *wearing(20, timed=True, part_number="P", device_id="gone")]
+    stream = Stream()
+    stream.send(readings, received=40 * WEEK)
+    [(_, by_stream)] = stream.tick(40 * WEEK).messages["demand"]
+    assert demand(pl.DataFrame(readings), as_of=moment(40 * WEEK).date()) == [by_stream]
+    [(_, later)] = stream.tick(54 * WEEK).messages["demand"]
+    assert (json.loads(later)["silent"], json.loads(later)["cohorts"]) == (2, [])
+
+    bom = pl.DataFrame({"part_number": ["P"], "quantity": [1]})
+    [plan] = plan_purchases(
+        bom, bom.select("part_number"), readings=pl.DataFrame(readings), as_of="2030-01-01"
+    ).to_dicts()
+    assert plan["devices"] == 1 and any("1 devices have been silent" in note for note in plan["notes"])
 
 
 def test_a_file_leaves_retired_devices_out():

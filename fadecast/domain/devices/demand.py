@@ -13,6 +13,7 @@ from fadecast.jit import jit
 from fadecast.models.light import life, wear
 
 WORN_MARGIN = 0.05  # a device replaced this near its threshold was replaced for wear
+LONG_SILENCE_HOURS, LONG_SILENCES = 90 * 24, 3  # the second is in the device's usual silences
 WEAR = np.dtype(
     [
         ("part", "i4"),
@@ -23,6 +24,9 @@ WEAR = np.dtype(
         ("former", "f4"),  # the life of the device before, if that wore out
         ("overdue", "f4"),  # the hours since this one wore out
         ("time", "f8"),
+        ("heard", "f8"),  # when its last record reached Kafka, or NaN in a file
+        ("longest_silence", "f4"),  # in hours, after which it no longer counts
+        ("silent", "?"),
     ]
 )
 
@@ -48,6 +52,7 @@ class WearLedger:
         self._wears.resize(len(table), refcheck=False)
         moved = np.zeros(len(table.labels), bool)
         _measure_wear(engine.partition(), self._wears, moved)
+        moved[self._judge_silence(day)] = True
         moved[self._expected], self._expected = True, []
         if day != self._day:
             self._day, moved[self._wears["part"]] = day, True
@@ -62,11 +67,30 @@ class WearLedger:
         ):
             yield label, *self._message(label, group, day)
 
+    def _judge_silence(self, day: date) -> Array:
+        """Mark the devices that have long been silent, and return the parts of those for which that has changed.
+
+        Stamps are compared with the fleet's newest, so that an old file or a backfill is not silent as a whole.
+        """
+        wears = self._wears
+        newest = min(np.fmax.reduce(wears["time"][wears["part"] > 0], initial=0), _start_of(day))
+        silent = np.fmax(newest - wears["time"], _start_of(day) - wears["heard"]) / HOUR_MS > wears["longest_silence"]
+        changed = silent != wears["silent"]
+        wears["silent"] = silent
+        return wears["part"][changed]
+
     def _message(self, label: int, wears: np.ndarray, day: date) -> tuple[bytes, bytes]:
-        unseen = (datetime.combine(day, time(), UTC).timestamp() * 1000 - wears["time"]) / HOUR_MS
+        silent, wears = int(wears["silent"].sum()), wears[~wears["silent"]]
+        unseen = (_start_of(day) - wears["time"]) / HOUR_MS
         part_number = self._engine.table.labels[label] or ""
         arrays = wears["age"], wears["remaining"], wears["duty"], unseen, wears["former"]
-        return demand_message(part_number, self._partition, *arrays, wears["shared_error"], wears["overdue"])
+        return demand_message(
+            part_number, self._partition, *arrays, wears["shared_error"], wears["overdue"], silent=silent
+        )
+
+
+def _start_of(day: date) -> float:
+    return datetime.combine(day, time(), UTC).timestamp() * 1000
 
 
 @jit
@@ -95,3 +119,5 @@ def _measure_wear(partition: Partition, wears: Array, moved: Array) -> None:
         wore_out = device.former_output <= part.threshold + WORN_MARGIN
         entry.former = device.former_age if wore_out else np.nan
         entry.duty, entry.time = stamps.duty_cycle(device), device.time
+        entry.heard = device.last_heard if device.last_heard > 1 else np.nan
+        entry.longest_silence = max(LONG_SILENCE_HOURS, LONG_SILENCES * device.usual_silence)

@@ -26,6 +26,7 @@ STEP_BEYOND = 0.03  # a cleaning that leaves the output this far above new, or b
 SMALLEST_RISE, ORDINARY_RISES, DEVIATIONS = 0.012, 4.0, 5.0
 KNOWN_ORDINARY_RISES, KNOWN_DEVIATIONS, KNOWN_RISE_SHARE = 2.0, 2.5, 0.4  # the share is of the fouling expected
 SHORTEST_CYCLE_HOURS = 48
+WIDEST_GAP_HOURS = 800  # readings more than a month apart cannot show the saw-tooth of fouling
 FALLEN_SHARE = 0.7  # of the rise: the output must have fallen as far since it was last clean
 KEPT_SHARE = 0.25  # of the rise: the next reading must still show this much
 # The usual fall follows the last few, since new LEDs fall fast and then ever more slowly.
@@ -65,7 +66,7 @@ def watch(device: Device, p: Array, age: float, last_age: float, output: float, 
     elif not np.isnan(rise_from):
         _follow_rises(device, last_output - rise_from)
 
-    if _is_rise(device, age, output, last_output):
+    if age - last_age <= WIDEST_GAP_HOURS and _is_rise(device, age, output, last_output):
         device.rise_from = last_output
     elif device.readings_seen > 1:  # the first change is the early drop, or an early rise
         if output > last_output:

@@ -8,9 +8,9 @@ from fadecast.messages.supply import Demand
 from fadecast.models.planner.wear import FleetWear, add_wear, summarise_wear
 
 
-def demand_message(part_number: str, partition: int, *arrays: ArrayLike) -> tuple[bytes, bytes]:
+def demand_message(part_number: str, partition: int, *arrays: ArrayLike, silent: int = 0) -> tuple[bytes, bytes]:
     """The demand topic's key and value, from the arrays of `summarise_wear`. Empty ones withdraw the part."""
-    demand = Demand.of(part_number, partition, summarise_wear(*arrays))
+    demand = Demand.of(part_number, partition, summarise_wear(*arrays)._replace(silent=silent))
     return f"{part_number}/{partition}".encode(), demand.model_dump_json().encode()
 
 

@@ -53,7 +53,9 @@ class Ledger:
                 changes[supply.part_number] = supply
             else:
                 demand = Demand.model_validate(fields)
-                changes[f"{demand.part_number}/{demand.partition}"] = demand if demand.cohorts else None
+                changes[f"{demand.part_number}/{demand.partition}"] = (
+                    demand if demand.cohorts or demand.silent else None
+                )
         return changes
 
     def put(self, kind: str, key: str, value: Any) -> bool:

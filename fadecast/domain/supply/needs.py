@@ -42,6 +42,8 @@ def weigh_demand(supply: Supply, fleet: FleetWear | None, days: Floats, policy: 
         evidence.sources.append("wear")
     elif evidence.devices:
         evidence.notes.append("No monitored device has enough readings for a life forecast yet.")
+    if fleet is not None and fleet.silent:
+        evidence.notes.append(f"{fleet.silent:,} devices have been silent for 90 days or more, and are not counted.")
     measured = worn and f"Wear ({worn.weights @ worn.mean[:, -1] / days[-1] * YEAR_DAYS:,.0f} a year)"
 
     if supply.failure_rate is not None and in_service is not None:

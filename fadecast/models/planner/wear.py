@@ -33,6 +33,8 @@ class FleetWear(NamedTuple):
     """How many lives wore out at each of ENDED_HOURS: the present ones that have, and the last before each."""
     watched_hours: int
     """Clock hours since the first of those ends."""
+    silent: int = 0
+    """Devices that are left out, because they have long been silent."""
 
 
 def summarise_wear(
@@ -85,9 +87,9 @@ def summarise_wear(
 
 def add_wear(summaries: Iterable[FleetWear]) -> FleetWear:
     """The summary of all the devices in one or more summaries."""
-    cohorts, ended, watched = zip(*summaries, strict=True)
+    cohorts, ended, watched, silent = zip(*summaries, strict=True)
     rows = np.concatenate(cohorts)
-    return FleetWear(_pool(rows[:, CELL], list(rows[:, DEVICES:].T)), np.sum(ended, axis=0), max(watched))
+    return FleetWear(_pool(rows[:, CELL], list(rows[:, DEVICES:].T)), np.sum(ended, axis=0), max(watched), sum(silent))
 
 
 def is_possible(fleet: FleetWear) -> bool:
