@@ -88,7 +88,7 @@ def test_a_path_holds_a_whole_life_thinned_with_its_start_its_end_and_its_steps(
     assert np.diff(ages).max() < 30 * WEEK
     assert outputs.tolist() == approx([life[round(age / WEEK)]["relative_output"] for age in ages])
     assert ages[steps > 0].tolist() == [ages[ages >= 100 * WEEK][0]]
-    assert np.average(temperatures[1:], weights=np.diff(ages)) == approx(50, abs=0.1)
+    assert np.average(temperatures[1:], weights=np.diff(ages)) == approx(50, abs=0.2)
 
 
 def test_dense_readings_give_a_point_a_period_and_are_sent_once_it_is_complete():

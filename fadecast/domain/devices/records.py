@@ -165,6 +165,7 @@ DEVICE = np.dtype(
         ("falls", "u1"),  # how many `fall_deviation` rests on
         ("rises", "u1"),
         ("readings_seen", "u1"),  # of this life, up to a few
+        ("readings_since_odd", "u1"),  # since the unconfirmed temperature or current
         ("baseline_stated", "u1"),
         ("has_meter", "u1"),
         ("in_doubt", "u1"),  # it is not healthy, whatever its alerts

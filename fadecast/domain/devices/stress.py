@@ -16,7 +16,8 @@ from fadecast.domain.devices.records import (
 )
 from fadecast.models.light.wear import inner
 
-# A value this far from all recent ones counts only when the next reading has it too.
+# A value this far from all recent ones counts only when one of the next few readings has it too.
+CONFIRMING_READINGS = 3
 ODD_KELVIN = 15.0
 ODD_CURRENT_RATIO = 1.5
 ODD_CURRENT_RATIO_PER_AMPERE = 1.1  # where the current rescales the output, a smaller error would pass for wear
@@ -35,15 +36,18 @@ def believed(device: Device, reading: Reading, output: float, p: Array) -> tuple
     odd_temperature, odd_current = _is_odd_temperature(device, temperature), _is_odd_current(device, current, output)
     temperature_confirmed = abs(temperature - device.unconfirmed_temperature) < ODD_KELVIN
     current_confirmed = abs(current / device.unconfirmed_current - 1) < ODD_CURRENT_RATIO_PER_AMPERE - 1
-    if odd_temperature and temperature_confirmed:
+    if odd_temperature and temperature_confirmed and not device.readings_since_odd:
         _confirm(device, p, np.int64(TEMPERATURE), temperature)
-    if odd_current and current_confirmed:
+    if odd_current and current_confirmed and not device.readings_since_odd:
         _confirm(device, p, np.int64(CURRENT), current)
 
     doubts_temperature = odd_temperature and not temperature_confirmed
     doubts_current = odd_current and not current_confirmed
-    device.unconfirmed_temperature = temperature if doubts_temperature else np.nan
-    device.unconfirmed_current = current if doubts_current else np.nan
+    device.readings_since_odd = min(device.readings_since_odd + 1, CONFIRMING_READINGS)
+    if doubts_temperature or doubts_current or device.readings_since_odd == CONFIRMING_READINGS:
+        device.unconfirmed_temperature = temperature if doubts_temperature else np.nan
+        device.unconfirmed_current = current if doubts_current else np.nan
+        device.readings_since_odd = 0
     device.flags &= ~SIDE_VALUE_SUSPECT
     if doubts_temperature or doubts_current or reading.doubts & SIDE_VALUE_LOST:
         device.flags |= SIDE_VALUE_SUSPECT
