@@ -98,6 +98,13 @@ def test_uneven_schedule_keeps_every_point_and_a_dense_one_is_averaged():
     np.testing.assert_allclose(weekly.rows[:, 3], 1 - weekly.hours / 1e4)
 
 
+def test_sample_keeps_the_few_old_devices_among_many_young_ones():
+    fleet = paths(250, 168 * np.arange(40), np.ones_like)
+    sample = fleet.only((fleet.units < 10) | (fleet.ranks < 8)).sample(600)
+    assert len(sample.rows) <= 600
+    assert (np.diff(sample.starts) == 40).sum() >= 5
+
+
 def test_model_file_is_small_and_its_version_follows_its_content(trained):
     text = trained.to_json()
     assert len(text) < 8_000

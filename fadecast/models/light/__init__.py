@@ -1,1 +1,1 @@
-"""Light output: the adaptive surrogate model (ASM), the wear filter, their training, and a fleet simulator."""
+"""Light output: the adaptive surrogate model (ASM), the wear filters, their training, and a fleet simulator."""

@@ -24,6 +24,8 @@ _KELVIN = 273.15
 _BOLTZMANN_EV = 8.617333e-5
 _LEAST_MA = 0.01
 _FASTEST = 1e12  # far past any real stress, so that the speed comes back when the stress does
+_MARGIN_C, _FAR_C = 3.0, 30.0  # outside the trained temperatures
+_MARGIN_RATIO, _MOST_RATIO = 1.05, 100.0  # to the trained currents
 
 
 class Moment(NamedTuple):
@@ -121,11 +123,15 @@ def _changed_speed(p: Floats, s: Floats, temperature: float, current: float) -> 
 
 @inlined
 def excess_stress(p: Floats, temperature: float, current: float) -> float:
-    """How far stress lies outside the trained range, beyond a margin of 3 °C and 5%. 30 °C, or double, counts as 1."""
+    """How far stress lies outside the trained range, beyond a margin. 30 °C, or double the current, counts as 1."""
     hot, cold = temperature - p[at.TEMPERATURE_RANGE + at.HIGHEST], p[at.TEMPERATURE_RANGE + at.LOWEST] - temperature
     high, low = current / p[at.CURRENT_RANGE + at.HIGHEST], p[at.CURRENT_RANGE + at.LOWEST] / current
-    excess = (max(hot, cold) - 3) / 30 if hot > 3 or cold > 3 else 0.0
-    return excess + (min(max(high, low), 100.0) - 1.05 if high > 1.05 or low > 1.05 else 0.0)
+    excess = 0.0
+    if hot > _MARGIN_C or cold > _MARGIN_C:
+        excess += (max(hot, cold) - _MARGIN_C) / _FAR_C
+    if high > _MARGIN_RATIO or low > _MARGIN_RATIO:
+        excess += min(max(high, low), _MOST_RATIO) - _MARGIN_RATIO
+    return excess
 
 
 @inlined

@@ -69,9 +69,11 @@ class History:
         return History(self.rows[kept], np.unique(self.units[kept], return_inverse=True)[1], self.steps[kept])
 
     def sample(self, rows: int) -> "History":
-        """Whole units, spread evenly, with about this many rows in all."""
-        count = min(max(round(self.size * rows / len(self.rows)), _FEWEST_SAMPLED), self.size)
-        return self.only(np.isin(self.units, np.random.default_rng(0).permutation(self.size)[:count]))
+        """Whole units, with about this many rows in all. An older one is more likely to be among them."""
+        lots = np.argsort(np.random.default_rng(0).permutation(self.size)) + 1
+        order = np.argsort(lots / (self.hours[self.starts[1:] - 1] + 1), kind="stable")
+        count = np.searchsorted(np.cumsum(np.diff(self.starts)[order]), rows, side="right")
+        return self.only(np.isin(self.units, order[: max(count, _FEWEST_SAMPLED)]))
 
     def averaged(self, period_hours: float, merge_hours: float) -> "History":
         """Runs of readings closer together than `merge_hours`, averaged into one measurement a period."""

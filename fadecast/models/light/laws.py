@@ -49,12 +49,11 @@ def age_at(p: Floats, clock: float) -> float:
 
 @inner
 def start(p: Floats, s: Floats) -> None:
-    """Give each law its prior."""
+    """Give a state of zeros each law's prior."""
     s[BANK_FREEDOM] = p[at.BANK_FREEDOM]
     for law in range(LAWS):
-        s[LEVEL + law], s[RATE + law] = 0.0, p[at.LAW_RATE + law]
+        s[RATE + law] = p[at.LAW_RATE + law]
         s[LEVEL_VARIANCE + law] = p[at.LAW_OFFSET_SD + law] ** 2
-        s[LEVEL_RATE_COVARIANCE + law] = 0.0
         s[RATE_VARIANCE + law] = p[at.LAW_RATE_SD + law] ** 2
         s[NOISE + law] = p[at.LAW_NOISE_SD + law] ** 2
         s[WEIGHT + law] = p[at.LAW_WEIGHT + law]
@@ -87,6 +86,7 @@ def observe(p: Floats, s: Floats, damage: float) -> None:
     jump = (p[at.BANK_JUMP] * (1 + 2 / freedom)) ** 2  # a noise level that few measurements gave may be far too low
     total = sigmas = 0.0
     for law in range(LAWS):
+        # 1. How likely this law found the measurement, by Student's t.
         miss, noise = damage - s[LEVEL + law], s[NOISE + law]
         spread = s[LEVEL_VARIANCE + law] + 1
         squared = miss**2 / (spread * noise)
@@ -96,6 +96,7 @@ def observe(p: Floats, s: Floats, damage: float) -> None:
         s[WEIGHT + law] *= student + _LEAST_LIKELIHOOD
         total += s[WEIGHT + law]
 
+        # 2. Its level, rate and noise. The part of a miss that lies beyond a jump leaves the rate alone.
         excess = spread * max(squared / jump - 1, 0.0)
         s[LEVEL_VARIANCE + law] += STEP_SHARE * excess
         _correct(s, law, miss, 1 + (1 - STEP_SHARE) * excess)
@@ -103,6 +104,7 @@ def observe(p: Floats, s: Floats, damage: float) -> None:
         noise *= 1 + (min(squared, jump) - 1) / (freedom + 1)
         s[NOISE + law] = min(max(noise, _QUIETEST), _LOUDEST)
 
+    # 3. No weight dies out, since a device may change its law.
     for law in range(LAWS):
         weight = s[WEIGHT + law] / total
         s[WEIGHT + law] = weight + p[at.BANK_SWITCHING] * (p[at.LAW_WEIGHT + law] - weight)

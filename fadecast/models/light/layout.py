@@ -15,7 +15,7 @@ LAWS = 4
 # Columns of a measurement.
 AT_HOURS, AT_TEMPERATURE, AT_CURRENT, AT_OUTPUT = range(4)
 
-# The wear filter's fitted numbers, in the order of `model.Wear`, which describes them.
+# The numbers of the fleet's law, in the order of `model.Wear`, which describes them.
 (
     BEND,
     EARLY_LOSS,

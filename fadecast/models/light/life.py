@@ -29,6 +29,7 @@ _REACH = 6.0  # as in TM-21
 _LEAST_GAIN_ERROR = 0.12  # however smooth a path has been, P10 and P90 allow this error in the damage still to come
 _CENTURY = 876_600.0
 _EARLIEST_COLLAPSE = 2.0  # an age. A device that shows no wear is not expected to collapse before it, however young
+_LEAST_GUESSED_WEAR, _GUESSED_P10 = 0.02, 0.75  # where searches begin: a share of the room, and of the median
 _SEARCH_STEPS = 24
 _SEARCH_GROWTH = 3  # a search looks at most this many times further at each step
 _LAST_STEP = 0.02  # a secant step this small, as a share of the span, leaves an error of about 0.5%
@@ -116,14 +117,16 @@ def _life(p: Floats, s: Floats, threshold: float, longest: float) -> tuple[float
     # 1. The median. A model that allows for an error in its law needs it for P10, even if it is to be withheld.
     doubts_law = p[at.COLLAPSE_DISTANCE] > 0
     searched = _CENTURY if doubts_law else longest
-    pace = max(wear.lasting_level(p, s), 0.02 * room) / max(s[HOURS], 1e-6)  # only for the search's first guess
+    pace = max(wear.lasting_level(p, s), _LEAST_GUESSED_WEAR * room) / max(
+        s[HOURS], 1e-6
+    )  # only for the search's first guess
     median = _crossing(p, s, limit, 0.0, room / pace, searched)
 
     # 2. P10, first as if the law were right.
     if math.isnan(median):
         soon = _crossing(p, s, limit, p[at.SOON_SIGMAS], searched / 2, searched)
     else:
-        soon = _crossing(p, s, limit, p[at.SOON_SIGMAS], 0.75 * median, median)
+        soon = _crossing(p, s, limit, p[at.SOON_SIGMAS], _GUESSED_P10 * median, median)
         soon = median if math.isnan(soon) else soon
     own_soon = soon
     if doubts_law:
@@ -137,7 +140,7 @@ def _life(p: Floats, s: Floats, threshold: float, longest: float) -> tuple[float
         return soon, math.nan, math.nan, _TOO_FAR
 
     # 3. P90, likewise.
-    late = _crossing(p, s, limit, -p[at.LATE_SIGMAS], median * median / max(own_soon, median / 3), longest)
+    late = _crossing(p, s, limit, -p[at.LATE_SIGMAS], median * median / max(own_soon, median / _SEARCH_GROWTH), longest)
     if doubts_law and late > median:
         late = median * _joint(late / median, _if_law_slows(p, s, median) / median, _clock_error(s, median))
     if not late <= longest:

@@ -50,7 +50,7 @@ class Range(_Part):
 
 
 class Wear(_Part):
-    """The wear filter's numbers, in the order of `layout`. `wear` explains the terms."""
+    """The numbers of the fleet's law, in the order of `layout`. `fleet_law` explains the terms."""
 
     bend: Share = Field(description="Loss of output is damage / (1 + bend × damage)")
     early_loss: Size = Field(description="The fleet's damage from the early term, when the clock reads 1")

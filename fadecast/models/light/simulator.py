@@ -1,4 +1,4 @@
-"""Simulated LEDs: a working fleet, the published stress protocol, and the mixed products behind the generic model.
+"""Simulated LEDs: a working fleet, the published stress protocol, and the mixed products behind the generic ASM.
 
 Stress sets the speed of a wear clock, by Arrhenius in temperature and a power law in current. Wear accrues in
 random gamma-distributed amounts, and a decay law turns it into output. None of it uses the forecasting models.

@@ -14,7 +14,7 @@ NOISE_LEVEL, FREEDOM, BIAS, MEAN = range(11, 15)  # BIAS is a running mean of th
 DAMAGE, EARLY, LATE, FOLLOW, PASSING = range(5)
 COVARIANCE = MEAN + 5  # the lower triangle, row by row
 
-# The bank of laws. A model without a bank leaves all of this at 0.
+# The bank of laws. A model without a bank leaves all of this at 0, so a shorter, older state is padded with zeros.
 BANK_BIAS, BANK_FREEDOM = range(COVARIANCE + 15, COVARIANCE + 17)
 STATE_SIZE = BANK_FREEDOM + 1 + 7 * LAWS
 # Each of these is a row with an entry for each law, so that the processor can work on all the laws at once.
