@@ -44,11 +44,13 @@ def test_too_few_devices_or_measurements_teach_nothing_and_raise_no_alarm(kept):
     assert not has_left(FLEET.only(kept), GENERIC)
 
 
-def test_fleet_has_left_a_model_only_if_it_wears_by_another_law(trained):
+def test_fleet_has_left_a_model_only_if_it_wears_otherwise(trained):
     assert not any(has_left(History.of(simulate_fleet(20, 60, seed).readings), trained) for seed in range(20))
-    departure = has_left(History.of(simulate_fleet(40, 80, law="knee").readings), trained)
-    assert departure
-    assert departure.mean_miss < 0
+    faster = History(FLEET.rows.copy(), FLEET.units, FLEET.steps)
+    faster.rows[:, 3] **= 2.5
+    assert has_left(faster, trained)
+    assert has_left(faster, trained).mean_miss < 0
+    assert has_left(History.of(simulate_fleet(40, 40, law="knee").readings), trained)
 
 
 odd_paths = st.tuples(

@@ -60,11 +60,10 @@ class Evaluation:
         p, at = model.packed, f"{share:.0%}"
         seen = seen_by(history, share)
         newest = np.maximum.reduceat(np.where(seen, np.arange(len(seen)), -1), history.starts[:-1])
-        stretches = np.cumsum(history.steps)
-        targets = np.flatnonzero(~seen & (stretches == stretches[newest[history.units]]))
+        origins, targets = history.onward(newest)
         if not len(targets):
             return
-        origins, truth = newest[history.units[targets]], history.rows[targets, AT_OUTPUT]
+        truth = history.rows[targets, AT_OUTPUT]
         after = backtest.states(p, history)
         published = backtest.asm_forecasts(p, history, origins, targets)
         mid, low, high = backtest.blended(p, backtest.filter_forecasts(p, history, after, origins, targets), published)

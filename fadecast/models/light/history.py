@@ -91,6 +91,12 @@ class History:
         kept = (targets < len(stretches)) & (stretches[np.minimum(targets, len(stretches) - 1)] == stretches[origins])
         return origins[kept], targets[kept]
 
+    def onward(self, origins: Ints) -> tuple[Ints, Ints]:
+        """Given one origin for each unit: the pairs of it with each of the unit's later rows, up to a step."""
+        stretches, own_origins = np.cumsum(self.steps), origins[self.units]
+        targets = np.flatnonzero((np.arange(len(self.rows)) > own_origins) & (stretches == stretches[own_origins]))
+        return own_origins[targets], targets
+
     def rings(self, origins: Ints, length: int) -> tuple[Floats, Ints]:
         """The last `length` measurements up to each origin and since the last step, oldest first, and their number."""
         opening = np.maximum.accumulate(np.where((self.ranks == 0) | self.steps, np.arange(len(self.rows)), 0))

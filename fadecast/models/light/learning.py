@@ -76,13 +76,24 @@ def learn(history: History, incumbent: LightModel, period_hours: float | None = 
 
 
 def has_left(history: History, model: LightModel) -> Departure:
-    """Whether the fleet has clearly left the model: its interval misses far too many of the later measurements."""
+    """Whether the fleet has clearly left the model: its interval misses far too many of the later measurements.
+
+    A device's own readings soon correct a wrong model for the near future. So those measurements are forecast both from
+    just before them and from the device's first few, and the worse result counts.
+    """
     if history.size:
         history = _long_enough(history.averaged(model.period_hours, model.merge_hours))
     if history.size < FEWEST_DEVICES:
         return Departure(False, history.size, 1.0, 0.0)
     history = history.sample(_MOST_JUDGED_ROWS)
-    origins, targets = _pairs(history, _later_rows(history))
+    later = _later_rows(history)
+    origins, targets = history.onward(history.starts[:-1] + FEWEST_MEASUREMENTS - 1)
+    near = _departure(model, history, *_pairs(history, later))
+    far = _departure(model, history, origins[later[targets]], targets[later[targets]])
+    return min(near, far, key=lambda departure: (not departure.left, departure.coverage))
+
+
+def _departure(model: LightModel, history: History, origins: Ints, targets: Ints) -> Departure:
     if len(np.unique(targets)) < _FEWEST_JUDGED:
         return Departure(False, history.size, 1.0, 0.0)
     truth = history.rows[targets, AT_OUTPUT]
