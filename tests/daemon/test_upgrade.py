@@ -1,5 +1,6 @@
 """A deployment of release 0.1, taken over on real Kafka."""
 
+import json
 import signal
 from collections import Counter
 from itertools import pairwise
@@ -16,7 +17,8 @@ from tools.deployment import wait_for
 EXAMPLES = ROOT / "examples"
 TICK = [(TICK_KEY, b"2027-01-01T00:00:00Z")]
 PART = "UV365-A"
-READINGS = simulated(devices=30, periods=40)
+# At a steady temperature, on which no rule has changed since.
+READINGS = [(key, json.loads(value) | {"temperature_c": 55}) for key, value in simulated(devices=30, periods=40)]
 # Release 0.1 raises nothing for this, and later rules do. The alert must not open unpublished in the recovery.
 DIMMED = [
     reading("dimmed", n, relative_output=share, current_ma=100 * share) for n, share in enumerate([1, 1, 0.5, 0.5])

@@ -31,9 +31,11 @@ OUTLIER_SIGMAS = 4.0  # a cleaning, a drop or a glitch
 UNEVEN_GAPS = 4.0
 
 # A coefficient is used once it is this many sigmas from none, is known this well, and is physically possible.
-SHOWN_SIGMAS, FEWEST_SAMPLES = 2.0, 3
-HEAT_SD, HEAT_RANGE = 0.003, (-0.03, -0.0005)
+SHOWN_SIGMAS, FEWEST_SAMPLES = 2.75, 3
+KEPT_SIGMAS = 1.5  # under this, an effect that seemed shown was chance
+HEAT_SD, HEAT_RANGE = 0.0015, (-0.03, -0.0005)
 POWER_SD, POWER_RANGE = 0.1, (0.5, 1.5)
+PROBE_NOISE_KELVIN = 2.0
 HEAT_MOVED, POWER_MOVED = 0.0002, 0.005  # before the ring is filtered again
 
 
@@ -67,6 +69,8 @@ def doubt(device: Device) -> float:
     if not device.stress_fit[SAMPLES]:
         return 0.0
     fit, kelvin = device.stress_fit, _or_zero(device.temperature - device.first_temperature)
+    if abs(kelvin) < PROBE_NOISE_KELVIN:
+        return 0.0
     return abs(kelvin) * math.sqrt(max(fit[HEAT_VARIANCE], 0.0) + (fit[HEAT] - device.heat_effect) ** 2)
 
 
@@ -113,6 +117,8 @@ def _adopt(device: Device) -> bool:
         and abs(fit[HEAT] - device.heat_effect) > HEAT_MOVED
     ):
         device.heat_effect, moved = fit[HEAT], True
+    elif device.heat_effect and fit[HEAT] > -KEPT_SIGMAS * math.sqrt(max(fit[HEAT_VARIANCE], 0.0)):
+        device.heat_effect, moved = 0, True
     if _is_shown(fit[POWER], fit[POWER_VARIANCE], POWER_SD, POWER_RANGE):
         # Output is taken as proportional to current, until the readings show better.
         differs = (fit[POWER] - 1) ** 2 > SHOWN_SIGMAS**2 * fit[POWER_VARIANCE]
