@@ -5,12 +5,16 @@ python benchmarks/light_stream.py [--million]
 
 import json
 import resource
+import shutil
 import sys
+import tempfile
 import time
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import numpy as np
+import psutil
 
 from fadecast.domain.devices.policy import LightPolicy
 from fadecast.messages.outputs import Message
@@ -69,7 +73,7 @@ def busy_cost(**policy: str) -> float:
 
 
 def million() -> dict[str, float]:
-    processor = started()
+    processor, empty_mb = started(), resident_mb()
     for week in range(5):
         costs = [cost(processor, readings(range(n, n + 50_000), 168 * week)) for n in range(0, 1_000_000, 50_000)]
     figures = {
@@ -79,12 +83,38 @@ def million() -> dict[str, float]:
         "gauges_s": seconds(processor.gauges),
         "peak_mb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024,
     }
-    pieces: dict[str, bytes | None] = {}
-    figures["checkpoint_s"] = seconds(lambda: pieces.update(processor.checkpoint()))
-    figures["checkpoint_mb"] = sum(len(piece or b"") for piece in pieces.values()) / 2**20
-    restored = started()
-    figures["restore_s"] = seconds(lambda: ([restored.restore(*item) for item in pieces.items()], restored.restored()))
-    return {name: round(value, 3) for name, value in figures.items()}
+    folder = Path(tempfile.mkdtemp())  # in place of the state topic, so that the pieces take no memory here
+    figures["checkpoint_s"] = seconds(lambda: store(processor, folder))
+    figures["checkpoint_mb"] = sum(piece.stat().st_size for piece in folder.iterdir()) / 2**20
+    restored = processor = started()
+    figures["restore_s"] = seconds(lambda: load(restored, folder))
+    figures["restored_mb"] = resident_mb()
+
+    for first in range(0, 1_000_000, 50_000):
+        retirements = (b'{"device_id":"led-%07d","event":"retired"}' % n for n in range(first, first + 50_000))
+        restored.process("readings", [Message(None, value) for value in retirements])
+    restored.tick(START)
+    figures["all_retired_mb"] = resident_mb()
+    store(restored, folder)
+    figures["all_retired_stored_mb"] = sum(piece.stat().st_size for piece in folder.iterdir()) / 2**20
+    shutil.rmtree(folder)
+    return {name: round(value, 3) for name, value in ({"empty_mb": empty_mb} | figures).items()}
+
+
+def store(processor: LightProcessor, folder: Path) -> None:
+    for name, value in processor.checkpoint():
+        path = folder / name.replace("/", " ")
+        path.unlink() if value is None else path.write_bytes(value)
+
+
+def load(processor: LightProcessor, folder: Path) -> None:
+    for path in folder.iterdir():
+        processor.restore(path.name.replace(" ", "/"), path.read_bytes())
+    processor.restored()
+
+
+def resident_mb() -> float:
+    return psutil.Process().memory_info().rss / 2**20
 
 
 if __name__ == "__main__":

@@ -11,7 +11,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-from fadecast.streams.kafka.runner import LIGHT, SUPPLY, TICK_KEY
+import polars as pl
+
+from fadecast.streams.kafka.runner import ROLES, TICK_KEY
 from fadecast.streams.state.migrations import current_format
 from fadecast.tables import read_table
 from tools.broker import ROOT, Broker
@@ -26,7 +28,9 @@ def main() -> None:
     if target.exists():
         sys.exit(f"{target} exists, and a released sample is never rewritten")
     examples = ROOT / "examples"
-    readings = list(read_table(examples / "readings.csv", "readings").messages())
+    rows = read_table(examples / "readings.csv", "readings").frame
+    rows = rows.with_columns(unit_id="reactor at " + pl.col("site"), lot=pl.col("device_id").str.tail(1))
+    readings = list(read_table(rows, "readings").messages())
     with (
         tempfile.TemporaryDirectory() as folder,
         Broker(Path(folder)) as broker,
@@ -42,12 +46,13 @@ def main() -> None:
         worker = run.start().wait_ready()
         wait_for(lambda: worker.metric("fadecast_messages_consumed_total", topic="demand"), "the wear summaries")
         wait_for(run.quiet, "the retrains", every=1)
+        wait_for(lambda: any(b"learned/" in step.value() for step in run.records("journal")), "a learned model")
         worker.end()
         sample = {
             "model": model.read_text(),
             "published": {kind: run.read(kind) for kind in ("ltb", "resolutions", "plans")},
         }
-        for topic in (LIGHT.state, SUPPLY.state):
+        for topic in (role.state for role in ROLES):
             newest = {record.key().decode(): record.value() for record in run.records(topic)}
             sample[topic] = {key: base64.b64encode(value).decode() for key, value in newest.items() if value}
         before = len(run.read("forecasts"))

@@ -8,10 +8,12 @@ from types import SimpleNamespace
 
 import pytest
 
+from fadecast.domain.devices.records import DEVICE, PATH
 from fadecast.messages.outputs import Message
 from fadecast.models.light.model import LightModel
 from fadecast.streams.kafka.recovery import load, read_state
-from fadecast.streams.kafka.runner import LIGHT, SUPPLY, Runner
+from fadecast.streams.kafka.runner import LIGHT, ROLES, SUPPLY, Runner
+from fadecast.streams.state.devices import LAYOUTS
 from fadecast.streams.state.migrations import current_format
 from tests.conftest import ROOT
 
@@ -37,8 +39,24 @@ def restored(sample, role):
     return asyncio.run(restore())
 
 
-def test_todays_format_has_a_sample():
-    assert f"v{current_format()}.json.xz" in [path.name for path in SAMPLES]
+def pieces_of(sample, role):
+    return {
+        key.split("/", 2)[2]: base64.b64decode(value) for key, value in sample[role.state].items() if "/piece/" in key
+    }
+
+
+def test_todays_format_has_a_sample_with_todays_records():
+    """A changed record needs a new format, or a new sample if this format has not been released."""
+    sample = json.loads(lzma.decompress((ROOT / "tests" / "stored" / f"v{current_format()}.json.xz").read_bytes()))
+    for name, dtype in [("devices/0", DEVICE), ("paths/0", PATH)]:
+        assert json.loads(pieces_of(sample, LIGHT)[name].partition(b"\n")[0])["layout"] == LAYOUTS[dtype]
+    assert all(pieces_of(sample, role) for role in ROLES)
+
+
+def test_every_stored_piece_is_written_again_by_a_whole_checkpoint(sample):
+    for role in (role for role in ROLES if role.state in sample):
+        written = {name for name, value in restored(sample, role).checkpoint(True) if value is not None}
+        assert written >= pieces_of(sample, role).keys()
 
 
 def test_a_stored_model_opens_with_its_version(sample):
