@@ -8,6 +8,9 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from fadecast.api.light import forecast_light as forecast_light
+    from fadecast.api.light_equipment import compare_lots as compare_lots
+    from fadecast.api.light_equipment import forecast_units as forecast_units
+    from fadecast.api.light_equipment import plan_visit as plan_visit
     from fadecast.api.light_evaluate import evaluate_light as evaluate_light
     from fadecast.api.light_qualify import qualify_light as qualify_light
     from fadecast.api.light_tm21 import project_tm21 as project_tm21
@@ -20,6 +23,7 @@ if TYPE_CHECKING:
     from fadecast.api.resolution import recommend_resolutions as recommend_resolutions
     from fadecast.domain.catalog.policy import LtbPolicy as LtbPolicy
     from fadecast.domain.devices.policy import LightPolicy as LightPolicy
+    from fadecast.domain.equipment.policy import EquipmentPolicy as EquipmentPolicy
     from fadecast.domain.supply.policy import PlanPolicy as PlanPolicy
     from fadecast.errors import InputError as InputError
     from fadecast.models.light.model import LightModel as LightModel
@@ -29,6 +33,9 @@ if TYPE_CHECKING:
 else:
     _MODULES = {
         "forecast_light": "api.light",
+        "forecast_units": "api.light_equipment",
+        "compare_lots": "api.light_equipment",
+        "plan_visit": "api.light_equipment",
         "evaluate_light": "api.light_evaluate",
         "qualify_light": "api.light_qualify",
         "project_tm21": "api.light_tm21",
@@ -39,6 +46,7 @@ else:
         "plan_purchases": "api.plan",
         "evaluate_resolutions": "api.resolution",
         "recommend_resolutions": "api.resolution",
+        "EquipmentPolicy": "domain.equipment.policy",
         "InputError": "errors",
         "LightModel": "models.light.model",
         "LightPolicy": "domain.devices.policy",

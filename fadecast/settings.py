@@ -10,6 +10,7 @@ from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, Settings
 
 from fadecast.domain.catalog.policy import LtbPolicy
 from fadecast.domain.devices.policy import LightPolicy, is_generic
+from fadecast.domain.equipment.policy import EquipmentPolicy
 from fadecast.domain.supply.policy import PlanPolicy
 from fadecast.errors import InputError, explain
 from fadecast.spelling.text import fold
@@ -26,6 +27,7 @@ class Settings(BaseSettings, KafkaOptions):
     log_format: Literal["text", "json"] = "text"
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     light: LightPolicy = LightPolicy()
+    equipment: EquipmentPolicy = EquipmentPolicy()
     ltb: LtbPolicy = LtbPolicy()
     plan: PlanPolicy = PlanPolicy()
 
@@ -38,7 +40,11 @@ class Settings(BaseSettings, KafkaOptions):
 
     def policies(self) -> dict[str, str]:
         """The JSON that configures each role's processor."""
-        return {"light": self.light.model_dump_json(), "supply": self.model_dump_json(include={"ltb", "plan"})}
+        return {
+            "light": self.light.model_dump_json(),
+            "supply": self.model_dump_json(include={"ltb", "plan"}),
+            "equipment": self.equipment.model_dump_json(),
+        }
 
     @classmethod
     def settings_customise_sources(

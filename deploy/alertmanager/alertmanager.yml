@@ -7,6 +7,10 @@ route:
       receiver: maintenance
       group_by: [alertname, site]
       repeat_interval: 24h
+    - matchers: ['kind =~ "unit_near_limit|unit_below_limit|wears_fast|runs_hot"']
+      receiver: maintenance
+      group_by: [alertname, site]
+      repeat_interval: 24h
     - matchers: ['kind = "model_outgrown"']
       receiver: operations
     - matchers: ['part_number != ""']

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from fadecast.cli import light_lab, light_model
+from fadecast.cli import light_equipment, light_lab, light_model
 from fadecast.cli.common import Config, Format, ReadOptions, Report, date_option, print_table, progress, reads_files
 
 if TYPE_CHECKING:
@@ -72,5 +72,6 @@ def _tells(result: "pl.DataFrame", name: str) -> bool:
     return bool((result[name] > 0).any() if name == "fouling_share" else result[name].count())
 
 
+app.add_typer(light_equipment.app)
 app.add_typer(light_model.app)
 app.add_typer(light_lab.app)

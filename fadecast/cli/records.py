@@ -25,6 +25,7 @@ FIELDS = {
         "remaining_hours_p50",
         "model_version",
     ),
+    "units": ("unit_id", "devices", "output", "health", "remaining_hours_p50", "limit_date_p50", "replace_count"),
     "alerts": ("state", "id", "message"),
     "ltb": ("part_number", "source", "ltb_date", "earliest", "latest"),
     "resolutions": ("case_id", "part_number", "resolution"),

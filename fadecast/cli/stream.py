@@ -23,7 +23,9 @@ HttpPort = Annotated[
 ]
 Method = Annotated[str | None, typer.Option(help="`asm` runs the published light method alone.")]
 InputKind = Literal["readings", "parts", "cases", "supply", "models"]
-Kind = Literal["forecasts", "alerts", "ltb", "resolutions", "plans", "rejected", "readings", "parts", "cases", "supply"]
+Kind = Literal[
+    "forecasts", "units", "alerts", "ltb", "resolutions", "plans", "rejected", "readings", "parts", "cases", "supply"
+]
 
 
 @app.command()

@@ -24,6 +24,7 @@ REFRESH_SECONDS = 60.0
 RETRY_SECONDS = 5.0
 TIMEOUT_SECONDS = 10.0
 ALERTS_PER_POST = 200
+LABELS = {"kind", "severity", "device_id", "part_number", "site", "unit_id", "lot"}
 
 log = logging.getLogger(__name__)
 
@@ -38,7 +39,7 @@ class _Episode(NamedTuple):
 
     @classmethod
     def begin(cls, alert: Alert, now: datetime) -> "_Episode":
-        labels = alert.model_dump(include={"kind", "severity", "device_id", "part_number", "site"}, exclude_none=True)
+        labels = alert.model_dump(include=LABELS, exclude_none=True)
         name = "Fadecast" + alert.kind.title().replace("_", "")
         return cls({"alertname": name, "episode": alert.id, **labels}, alert.message, now)
 

@@ -24,8 +24,11 @@ class AlertKind:
     severity: Severity
 
     def publish(self, outputs: Outputs, episode: int, *, raised: bool, message: str, **subject: Any) -> None:
-        """`subject` has the message's other fields, with the `device_id` or `part_number` that it is about."""
-        key = subject.get("device_id") or subject.get("part_number") or ""
+        """`subject` has the message's other fields, with the `device_id` or `part_number` that it is about.
+
+        For anything else it has a `key`.
+        """
+        key = subject.pop("key", None) or subject.get("device_id") or subject.get("part_number") or ""
         alert = Alert(
             id=f"{self.name}:{key}:{episode}",
             kind=self.name,
@@ -116,14 +119,21 @@ CATALOG_ALERTS = (
 )
 SHORTFALL = AlertKind("shortfall", "critical")
 MODEL_OUTGROWN = AlertKind("model_outgrown", "warning")
+EQUIPMENT_ALERTS = (
+    UNIT_NEAR_LIMIT := AlertKind("unit_near_limit", "warning"),
+    UNIT_BELOW_LIMIT := AlertKind("unit_below_limit", "critical"),
+    WEARS_FAST := AlertKind("wears_fast", "warning"),
+    RUNS_HOT := AlertKind("runs_hot", "warning"),
+)
 
-KindName: Any = Literal[tuple(kind.name for kind in (*DEVICE_ALERTS, *CATALOG_ALERTS, SHORTFALL, MODEL_OUTGROWN))]
+_KINDS = (*DEVICE_ALERTS, *CATALOG_ALERTS, SHORTFALL, MODEL_OUTGROWN, *EQUIPMENT_ALERTS)
+KindName: Any = Literal[tuple(kind.name for kind in _KINDS)]
 
 
 class Alert(BaseModel):
-    """The start or the end of an episode that needs attention. The record's key is the device or the part."""
+    """The start or the end of an episode that needs attention. The record's key is what it is about."""
 
-    id: str = Field(description="`<kind>:<device or part>:<episode number>`, the same when raised and when cleared")
+    id: str = Field(description="`<kind>:<key>:<episode number>`, the same when raised and when cleared")
     kind: KindName
     state: Literal["raised", "cleared"]
     severity: Severity
@@ -131,6 +141,11 @@ class Alert(BaseModel):
     device_id: str | None = None
     part_number: str | None = None
     site: str | None = None
+    unit_id: str | None = None
+    lot: str | None = None
+    factor: float | None = Field(None, description="How many times as fast as its peers a lot or a site wears")
+    factor_low: float | None = Field(None, description="With `factor_high`, its 90% interval")
+    factor_high: float | None = None
     hours: float | None = Field(None, description="The device's operating hours")
     time: datetime | None = Field(None, description="The reading's time, or the clock's")
 

@@ -13,6 +13,7 @@ from fadecast.messages.alerts import Alert
 from fadecast.messages.outputs import Outputs, Record, Series
 
 Job = Callable[[], object]
+TICK_KEY = b"fadecast:tick"  # of a record whose value is the time, where ticks come from the topics
 
 
 class Processor(ABC):

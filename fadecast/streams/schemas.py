@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from pydantic import TypeAdapter
 
 from fadecast.messages.alerts import Alert
+from fadecast.messages.equipment import UnitOutlook
 from fadecast.messages.forecasts import Forecast
 from fadecast.messages.parts import LtbForecast, PartUpdate
 from fadecast.messages.readings import Reading
@@ -35,7 +36,8 @@ CHANNELS = {
     "ltb": Channel(LtbForecast, "`part_number`", is_input=False),
     "resolutions": Channel(Recommendation, "`case_id`", is_input=False),
     "plans": Channel(Plan, "`part_number`", is_input=False),
-    "alerts": Channel(Alert, "`device_id`, or else `part_number`", is_input=False),
+    "units": Channel(UnitOutlook, "`unit_id`", is_input=False),
+    "alerts": Channel(Alert, "The device, unit, lot, site or part that it is about", is_input=False),
 }
 REJECTION_HEADERS = {
     "id": "`<topic>:<partition>:<offset>`",

@@ -69,6 +69,8 @@ class _Alert(TypedDict, total=False):
     device_id: str | None
     part_number: str | None
     site: str | None
+    unit_id: str | None
+    lot: str | None
     time: datetime | None
 
 

@@ -83,7 +83,7 @@ def test_a_worker_listens_on_loopback_and_stops_cleanly(deployment):
     assert {entry["level"] for entry in lines(worker.log.read_text())} == {"info"}
     group = deployment.consumer(**{"group.id": deployment.prefix + "workers"})
     assert sum(where.offset for where in group.committed(deployment.partitions("readings"), 30)) == len(readings)
-    assert deployment.start().wait_ready().log.read_text().count("replaying 0") == 4
+    assert deployment.start().wait_ready().log.read_text().count("replaying 0") == 5
 
 
 @pytest.mark.parametrize(

@@ -38,7 +38,13 @@ def test_the_validator_passes(command):
 
 @pytest.mark.parametrize(
     ("labels", "receiver"),
-    [("device_id=a part_number=b", "maintenance"), ("part_number=b", "purchasing"), ("job=fadecast", "operations")],
+    [
+        ("device_id=a part_number=b", "maintenance"),
+        ("kind=wears_fast lot=a part_number=b", "maintenance"),
+        ("kind=unit_below_limit unit_id=a", "maintenance"),
+        ("part_number=b", "purchasing"),
+        ("job=fadecast", "operations"),
+    ],
 )
 def test_an_alert_is_routed_to_those_who_can_act(labels, receiver):
     options = ["--config.file=alertmanager/alertmanager.yml", *labels.split()]

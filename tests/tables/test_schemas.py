@@ -12,6 +12,7 @@ from fadecast.messages.outputs import Message, Outputs
 from fadecast.messages.supply import Supply
 from fadecast.models.light.model import builtin_model
 from fadecast.settings import Settings
+from fadecast.streams.equipment import EquipmentProcessor
 from fadecast.streams.light.processor import LightProcessor
 from fadecast.streams.schemas import CHANNELS, documents
 from fadecast.streams.supply import SupplyProcessor
@@ -47,6 +48,9 @@ def traffic():
         outputs.extend(processor.process(kind, [Message(*pair) for pair in outputs.messages[kind]]))
     outputs.extend(light.tick(NOW))
     outputs.extend(supply.process("demand", [Message(*pair) for pair in outputs.messages["demand"]]))
+    equipment = EquipmentProcessor()
+    outputs.extend(equipment.process("summaries", [Message(*pair) for pair in outputs.messages["summaries"]]))
+    outputs.extend(equipment.tick(NOW))
     while job := supply.job():
         outputs.extend(supply.finish(job()))
     assert outputs.rejections == []

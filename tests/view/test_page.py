@@ -8,11 +8,12 @@ import pytest
 from playwright.sync_api import expect
 
 from fadecast.errors import BrokerError, InputError
+from fadecast.messages.alerts import Alert
 from fadecast.view import server
 from fadecast.view.contents import KINDS
 from fadecast.view.report import write_report
 from tests.view.browser import serving
-from tests.view.messages import alert, case, forecast, ltb, plan, values
+from tests.view.messages import alert, case, forecast, ltb, plan, record, values
 
 FLEET = [
     forecast("long", remaining=9000, site="Oslo"),
@@ -180,3 +181,19 @@ def test_a_report_draws_the_last_life_and_has_only_the_tabs_it_was_given(page, t
     expect(page.locator("#tabs a")).to_have_text(["Fleet1"])
     with pytest.raises(InputError, match=r"cannot write the report .*No such file"):
         write_report(tmp_path / "absent" / "a.html", forecasts=forecasts)
+
+
+def test_alerts_about_units_lots_and_sites_say_what_they_are_about(page, showing):
+    subjects = {
+        "unit_below_limit": {"unit_id": "<b>r1", "site": "north"},
+        "wears_fast": {"lot": "2614", "part_number": "UV365-A"},
+        "runs_hot": {"site": "south"},
+    }
+    alerts = [
+        record("alerts", kind, Alert(id=kind, kind=kind, state="raised", severity="warning", message="Look", **fields))
+        for kind, fields in subjects.items()
+    ]
+    with showing([*FLEET, *alerts]):
+        open_tab(page, "Alerts")
+        for subject in ("Unit <b>r1", "Lot 2614", "Site south"):
+            expect(page.locator("#rows tr", has_text=subject)).to_have_count(1)

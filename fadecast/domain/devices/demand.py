@@ -7,7 +7,7 @@ import numpy as np
 
 from fadecast.domain.devices import condition, stamps
 from fadecast.domain.devices.engine import Engine
-from fadecast.domain.devices.records import HOUR_MS, MEDIAN, PART_NUMBER, UNSAVED, UNSUMMED, Array, Partition
+from fadecast.domain.devices.records import HOUR_MS, MEDIAN, PART_NUMBER, UNSUMMED, Array, Partition
 from fadecast.domain.supply.demand import demand_message
 from fadecast.jit import jit
 from fadecast.models.light import life, wear
@@ -100,7 +100,7 @@ def _measure_wear(partition: Partition, wears: Array, moved: Array) -> None:
     for slot in range(len(partition.devices)):
         if not partition.changed[slot] & UNSUMMED:
             continue
-        partition.changed[slot] &= UNSAVED
+        partition.changed[slot] &= ~UNSUMMED
         device, entry = partition.devices[slot], wears[slot]
         label = device.labels[PART_NUMBER]
         moved[entry.part] = moved[label] = True

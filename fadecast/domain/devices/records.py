@@ -47,7 +47,8 @@ SIDE_VALUE_SUSPECT, BASELINE_SUSPECT, AWAITING_READING = (1 << bit for bit in ra
 
 # What has yet to catch up with a device that changed: the checkpoint, and the planner's summary of wear.
 UNSAVED, UNSUMMED = 1, 2
-CHANGED = UNSAVED | UNSUMMED
+UNREPORTED = 8  # and the summary for its unit, lot and site
+CHANGED = UNSAVED | UNSUMMED | UNREPORTED
 UNSENT = 4  # the learner has yet to get a path that changed
 
 # The columns of a measurement in the ring. STEP is 0, or the ratio of a change of level that is not wear.
@@ -172,6 +173,8 @@ DEVICE = np.dtype(
         ("retired", "u1"),  # the next tick removes it
         ("path_outdated", "u1"),  # what has left the ring was forgotten, so its path must forget it too
         ("has_own_weights", "u1"),  # for the ASM, in progressing mode
+        ("summary_sent", "u1"),  # the work across devices holds a summary of it
+        ("summary_due", "u1"),  # UNREPORTED, as it stood at the last checkpoint
     ],
     align=True,
 )

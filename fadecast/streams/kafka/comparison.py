@@ -8,8 +8,8 @@ from pydantic_core import from_json
 
 from fadecast.streams.kafka.partitioning import partition_for
 
-KINDS = ("forecasts", "alerts", "ltb", "resolutions", "plans")
-SUPPLY_SEAT = -1
+KINDS = ("forecasts", "alerts", "ltb", "resolutions", "plans", "units")
+SUPPLY_SEAT, EQUIPMENT_SEAT = -1, -2
 
 
 class Digest(NamedTuple):
@@ -40,7 +40,10 @@ class Comparison:
     def add_published(self, kind: str, record: ConsumerRecord) -> None:
         message = from_json(record.value)
         name, digest = _digest(message, record.value)
-        assignment = partition_for(record.key, self._partitions) if "device_id" in message else SUPPLY_SEAT
+        if "device_id" in message:
+            assignment = partition_for(record.key, self._partitions)
+        else:
+            assignment = EQUIPMENT_SEAT if message.keys() & {"unit_id", "lot", "site"} else SUPPLY_SEAT
         if name not in self._replayed[kind]:
             self._unmatched[kind][assignment, record.timestamp] += 1
         elif self._matched[kind].get(name) != self._replayed[kind][name]:

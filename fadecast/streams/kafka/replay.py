@@ -17,7 +17,7 @@ from fadecast.streams.kafka.cursor import Cursor, open_cursor
 from fadecast.streams.kafka.follow import read_backlog
 from fadecast.streams.kafka.options import KafkaOptions
 from fadecast.streams.kafka.recovery import open_history, read_state, retrace
-from fadecast.streams.kafka.runner import LIGHT, SUPPLY, Role, Runner
+from fadecast.streams.kafka.runner import EQUIPMENT, LIGHT, SUPPLY, Role, Runner
 from fadecast.streams.kafka.topics import ensure_topics, existing_topics
 from fadecast.streams.kafka.writer import Writer
 from fadecast.streams.light.models import LEARNED, SENT
@@ -58,7 +58,7 @@ class Replay:
         self._comparison = Comparison(partitions["readings"])
         assignments = [(LIGHT, number) for number in range(partitions["readings"])]
         if not isinstance(self.start, int | dict) and not isinstance(self.stop, int | dict):
-            assignments.append((SUPPLY, 0))
+            assignments += [(role, 0) for role in (SUPPLY, EQUIPMENT) if role.state in partitions]
         with explained(self.live):
             async with open_producer(target) as producer:
                 runners = {

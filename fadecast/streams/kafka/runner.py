@@ -14,14 +14,13 @@ from aiokafka import ConsumerRecord
 from pydantic import AwareDatetime, TypeAdapter
 
 from fadecast.messages.outputs import Outputs, Rejection
-from fadecast.streams.processor import Processor
+from fadecast.streams.processor import TICK_KEY, Processor
 from fadecast.streams.state.stored import Changes, Step
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 REST_SECONDS = 60  # after a job that failed
-TICK_KEY = b"fadecast:tick"
 ZONED_TIME: TypeAdapter[datetime] = TypeAdapter(AwareDatetime)
 
 
@@ -57,6 +56,12 @@ def _learner(partition: int, partitions: int) -> Processor:
     return LearnerProcessor()
 
 
+def _equipment(partition: int, partitions: int) -> Processor:
+    from fadecast.streams.equipment import EquipmentProcessor
+
+    return EquipmentProcessor()
+
+
 LIGHT = Role("light", ("readings", "routed"), "state", "journal", _light, assigned_by="readings")
 SUPPLY = Role(
     "supply",
@@ -69,7 +74,10 @@ SUPPLY = Role(
     refits=True,
 )
 LEARNER = Role("learner", ("paths",), "learner-state", "learner-journal", _learner, assigned_by="parts", threaded=True)
-ROLES = (LIGHT, SUPPLY, LEARNER)
+EQUIPMENT = Role(
+    "equipment", ("summaries",), "equipment-state", "equipment-journal", _equipment, assigned_by="parts", threaded=True
+)
+ROLES = (LIGHT, SUPPLY, LEARNER, EQUIPMENT)
 
 
 class Runner:

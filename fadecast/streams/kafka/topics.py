@@ -51,6 +51,7 @@ TOPICS = {
     "ltb": Topic(_LATEST, exact=False),
     "resolutions": Topic(_LATEST, exact=False),
     "plans": Topic(_LATEST, exact=False),
+    "units": Topic(_LATEST, exact=False),
     "alerts": Topic(_kept(None), exact=False),
     "rejected": Topic(_kept(90) | {"max.message.bytes": 8_000_000}, exact=False),
     "routed": Topic(_kept(90), wide=True, replayed=True),
@@ -63,6 +64,9 @@ TOPICS = {
     "learned": Topic({"cleanup.policy": "compact"}, stored=True),
     "learner-state": Topic(_STATE, stored=True),
     "learner-journal": Topic(_kept(90)),
+    "summaries": Topic(_kept(90), replayed=True),
+    "equipment-state": Topic(_STATE, stored=True),
+    "equipment-journal": Topic(_kept(90), replayed=True),
 }
 
 

@@ -12,20 +12,21 @@ from fadecast.domain.devices.alerts import recall
 from fadecast.domain.devices.demand import WearLedger
 from fadecast.domain.devices.engine import CHUNK, Engine
 from fadecast.domain.devices.policy import LightPolicy
+from fadecast.domain.equipment.summaries import Summariser
 from fadecast.messages.alerts import DEVICE_ALERTS, HEALTHS, Alert
 from fadecast.messages.outputs import Outputs, Record, Series
 from fadecast.streams.light.decoding import AS_DECLARED, Decoder
 from fadecast.streams.light.encoding import ForecastEncoder
 from fadecast.streams.light.models import configured
 from fadecast.streams.metrics import PC_P_BOUNDS_HOURS, REMAINING_BOUNDS_HOURS, bound_label
-from fadecast.streams.processor import Processor
+from fadecast.streams.processor import TICK_KEY, Processor
 from fadecast.streams.state.devices import DevicePieces
 
 DIGESTS_PER_PIECE = 8192
 
 
 class LightProcessor(Processor):
-    """Takes `readings` and `routed`. Emits `forecasts`, `alerts`, `demand`, `paths`, and `routed`."""
+    """Takes `readings` and `routed`. Emits `forecasts`, `alerts`, `demand`, `paths`, `summaries`, and `routed`."""
 
     def __init__(self, partition: int = 0, partitions: int = 1) -> None:
         self._partition, self._partitions = partition, partitions
@@ -37,6 +38,7 @@ class LightProcessor(Processor):
         self._encoder = ForecastEncoder(self._engine)
         self._pieces = DevicePieces(self._engine.table, self._engine.paths)
         self._wear = WearLedger(self._engine, partition)
+        self._summariser = Summariser(self._engine)
         self._demand_digests: dict[int, int] = {}  # of the last demand published, by the part's label
         self._unsaved_digests: set[int] = set()
         self._gauges: dict[Series, float] | None = None
@@ -70,10 +72,13 @@ class LightProcessor(Processor):
                 outputs.messages["demand"].append((key, value))
         for path in self._engine.paths.take_unsent(self._engine.table):
             outputs.messages["paths"].append((path.key.encode(), path.to_json()))
+        if (summaries := self._summariser.changes(turn=int(now.timestamp() // 60))) or self._summariser.has_sent():
+            outputs.messages["summaries"] += [*summaries, (TICK_KEY, now.isoformat().encode())]
         self._engine.remove_retired()  # last, since the summaries must first see that they have gone
         return outputs
 
     def checkpoint(self, whole: bool = False) -> Iterator[tuple[str, bytes | None]]:
+        self._summariser.before_checkpoint()
         yield from self._pieces.changed(whole)
         labels, self._unsaved_digests = self._demand_digests if whole else self._unsaved_digests, set()
         for piece in sorted({label // DIGESTS_PER_PIECE for label in labels}):
@@ -95,6 +100,7 @@ class LightProcessor(Processor):
 
     def restored(self) -> None:
         self._pieces.loaded()
+        self._summariser.restored()
         self._wear.expect(self._demand_digests)
         self._gauges = None
 

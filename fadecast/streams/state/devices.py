@@ -42,7 +42,7 @@ class DevicePieces:
             span = slice(block * BLOCK, min((block + 1) * BLOCK, len(table)))
             head = to_json({"ids": table.ids[span], "layout": LAYOUTS[DEVICE], "weights": table.weights is not None})
             weights = b"" if table.weights is None else table.weights[span].astype("<f4").tobytes()
-            table.changed[span] &= UNSUMMED
+            table.changed[span] &= ~np.uint8(UNSAVED)
             yield f"devices/{block}", b"".join([head, b"\n", table.records[span].view(WHOLE_DEVICE).tobytes(), weights])
         for block in np.unique(np.flatnonzero(paths["changed"] & UNSAVED) // BLOCK).tolist():
             records = paths[block * BLOCK : (block + 1) * BLOCK]

@@ -128,7 +128,7 @@ const TABS = {
     title: "Alerts",
     many: "open alerts",
     empty: "No device or part needs attention.",
-    search: ["device_id", "part_number", "site", "message"],
+    search: ["device_id", "part_number", "site", "unit_id", "lot", "message"],
     group: "severity",
     groups: ["critical", "warning", "info"],
     rank: (row) => [placeIn(TABS.alerts.groups, row.severity), row.time && -Date.parse(row.time)],
@@ -136,10 +136,13 @@ const TABS = {
       { title: "Severity", field: "severity", show: badge },
       { title: "Alert", field: "kind", show: words },
       {
-        title: "Device or part",
+        title: "About",
         field: "device_id",
         show: (device, row) => {
           if (device) return link("forecasts", device);
+          if (row.unit_id) return `Unit ${row.unit_id}`;
+          if (row.lot) return `Lot ${row.lot}`;
+          if (row.site) return `Site ${row.site}`;
           if (row.kind === "shortfall") return link("plans", row.part_number);
           return row.kind.startsWith("ltb_") ? link("ltb", row.part_number) : row.part_number;
         },

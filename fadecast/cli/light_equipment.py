@@ -1,0 +1,114 @@
+"""`fadecast light units`, `lots` and `visit`."""
+
+from datetime import date
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from fadecast.cli.common import Config, Format, ReadOptions, date_option, note, print_table, progress, reads_files
+from fadecast.errors import InputError
+
+if TYPE_CHECKING:
+    import polars as pl
+
+app = typer.Typer()
+
+Readings = Annotated[Path, typer.Argument(help="A file of readings, as for `light forecast`")]
+Model = Annotated[
+    Path | None, typer.Option("--model", metavar="MODEL", help="From `light train`, or `generic`  [default: learn]")
+]
+Limit = Annotated[float | None, typer.Option(help="The share of new that a unit must deliver  [default: 0.7]")]
+Irradiance = Annotated[float | None, typer.Option(help="In place of --limit: the least sum of a unit's readings")]
+
+_UNITS = """unit_id site devices output irradiance limit health remaining_hours_p10 remaining_hours_p50
+remaining_hours_p90 limit_date_p10 limit_date_p50 clean_by until replace_count replacing_suffices withheld flags
+replace"""
+_LOTS = """kind name part_number devices findings or_site wear_factor wear_factor_low wear_factor_high hotter_c
+heat_factor withheld"""
+_VISIT = "site unit_id action part_number quantity reason devices"
+
+
+@app.command()
+@reads_files
+def units(
+    readings: Readings,
+    options: ReadOptions,
+    limit: Limit = None,
+    irradiance_limit: Irradiance = None,
+    until: Annotated[
+        date | None, date_option("Say which LEDs to replace to last until then  [default: 180 days]")
+    ] = None,
+    model: Model = None,
+    format: Format = "table",
+    config: Config = None,
+) -> None:
+    """Each unit's output, when it falls under its limit, and which of its LEDs to replace."""
+    from fadecast.api.light_equipment import forecast_units
+
+    settings = _settings(config, model, limit=limit, irradiance_limit=irradiance_limit)
+    with progress("Forecasting") as advance:
+        result = forecast_units(readings, until=until, options=options, progress=advance, **settings)
+    _print(result, format, _UNITS)
+
+
+@app.command()
+@reads_files
+def lots(
+    readings: Readings, options: ReadOptions, model: Model = None, format: Format = "table", config: Config = None
+) -> None:
+    """Which lots and sites wear faster than their stress explains, or run hot."""
+    from fadecast.api.light_equipment import compare_lots
+
+    with progress("Comparing") as advance:
+        result = compare_lots(readings, options=options, progress=advance, **_settings(config, model))
+    _print(result, format, _LOTS)
+
+
+@app.command()
+@reads_files
+def visit(
+    readings: Readings,
+    options: ReadOptions,
+    by: Annotated[date, date_option("The date until which everything must last")],
+    service_level: Annotated[float | None, typer.Option(help="The chance that spares suffice  [default: 0.95]")] = None,
+    limit: Limit = None,
+    irradiance_limit: Irradiance = None,
+    model: Model = None,
+    format: Format = "table",
+    config: Config = None,
+) -> None:
+    """What to clean and what to replace, by site and unit, and the spares to bring."""
+    from fadecast.api.light_equipment import plan_visit
+
+    settings = _settings(config, model, limit=limit, irradiance_limit=irradiance_limit, service_level=service_level)
+    with progress("Planning") as advance:
+        result = plan_visit(readings, by=by, options=options, progress=advance, **settings)
+    if result.is_empty():
+        note(f"Nothing needs cleaning or replacing by {by}.")
+    _print(result, format, _VISIT)
+
+
+def _settings(config: Path | None, model: Path | None, **flags: float | None) -> dict[str, Any]:
+    """The arguments that the three functions share."""
+    from fadecast.settings import load_settings
+
+    if flags.get("limit") and flags.get("irradiance_limit"):
+        raise InputError("give --limit or --irradiance-limit, not both")
+    settings = load_settings(config, equipment=flags)
+    equipment = settings.equipment
+    if flags.get("limit"):  # a flag wins over the settings file
+        equipment = equipment.model_copy(update={"irradiance_limit": None})
+    return {"model": model or settings.model, "equipment": equipment, "policy": settings.light}
+
+
+def _print(result: "pl.DataFrame", format: str, shown: str) -> None:
+    """A table leaves out the columns that are empty."""
+    import polars as pl
+
+    def is_filled(cells: pl.Series) -> bool:
+        return bool(cells.list.len().sum() if cells.dtype == pl.List else cells.count())
+
+    print_table(
+        result, format, columns=[name for name in shown.split() if result.is_empty() or is_filled(result[name])]
+    )
