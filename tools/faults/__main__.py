@@ -10,7 +10,7 @@ from pathlib import Path
 from tools.broker import Broker
 from tools.faults.campaign import Run
 from tools.faults.script import today, write_script
-from tools.faults.verdict import census, judge, observe, with_learning
+from tools.faults.verdict import census, judge, judge_replayed, observe, with_learning
 
 
 def main() -> None:
@@ -30,10 +30,11 @@ def main() -> None:
             expected = observe(calm)
         with Run(broker, folder, arguments.seed, learning=learning, broken=arguments.broken) as rough:
             rough.play(script, end, disturbed=True)
-            seen = observe(rough)
+            seen, replayed = observe(rough), observe(rough.replayed())
             if learning:
-                expected = with_learning(expected, observe(rough.replayed()), seen)
+                expected = with_learning(expected, replayed, seen)
     verdict = judge(expected, seen)
+    verdict["different"] += judge_replayed(replayed, seen)
     for fault, names in verdict.items():
         for name in names[:3]:
             print(f"{fault}: {name}\n  expected {expected.get(name)}\n  seen     {seen.get(name)}", file=sys.stderr)

@@ -18,7 +18,7 @@ from tools.faults.script import PARTITIONS, Send, ticks
 
 SESSION_SECONDS = 3
 SLICE_SECONDS = 3
-LANES = PARTITIONS + 2  # with the supply processor and the learner
+LANES = PARTITIONS + len(ROLES) - 1  # every role but the light one runs once
 EAGER_COMPACTION = {"segment.ms": "2000", "min.cleanable.dirty.ratio": "0.01", "delete.retention.ms": "5000"}
 # Each round of faults holds all of these, shuffled.
 ROUND = ("kill", "kill", "kill", "kill", "freeze", "freeze", "add", "remove", "compact", "restart_broker")

@@ -10,11 +10,12 @@ import polars as pl
 
 from fadecast.domain.supply.sample import sample_messages
 from fadecast.models.light.simulator import simulate_fleet
-from fadecast.streams.kafka.runner import TICK_KEY
+from fadecast.streams.processor import TICK_KEY
 from fadecast.tables import read_table
 
 PARTITIONS = 4
 WEEKS = 100
+UNITS, LOTS = 8, 4
 SPAN = timedelta(days=60)  # of the records' timestamps and the ticks, and within the topics' retention
 BAD = (b"", b"not json", b"\xff\xfe", b"[1, 2]", b'{"device_id": "x"}', b'{"part_number": ""}', b"[" * 5000)
 
@@ -39,7 +40,7 @@ def write_script(slices: int, seed: int, end: datetime) -> list[list[Send]]:
     fleet = simulate_fleet(
         max(40, 15 * slices), WEEKS, seed, start=(start - timedelta(weeks=WEEKS + 2)).date().isoformat()
     )
-    readings = list(read_table(pl.DataFrame(fleet.readings), "readings").messages())
+    readings = list(read_table(_in_equipment(pl.DataFrame(fleet.readings)), "readings").messages())
     others = [(kind, *message) for kind, messages in sample_messages(end.date()).items() for message in messages]
     others = chance.sample(others, len(others)) + _changes(others, chance, end)
     script = []
@@ -47,10 +48,10 @@ def write_script(slices: int, seed: int, end: datetime) -> list[list[Send]]:
         now = start + SPAN * index / slices
         sends = []
         for key, value in readings[len(readings) * index // slices : len(readings) * (index + 1) // slices]:
-            lot = zlib.crc32(key) % 100
-            if lot < 5:  # a collector that keys by its host
+            draw = zlib.crc32(key) % 100
+            if draw < 5:  # a collector that keys by its host
                 sends.append(Send("readings", b"gateway", value, now))
-            elif lot >= 10 or not 0.3 < index / slices < 0.8:  # the others fall silent for a while
+            elif draw >= 10 or not 0.3 < index / slices < 0.8:  # the others fall silent for a while
                 sends += [Send("readings", key, value, now)] * (2 if chance.random() < 0.01 else 1)
         extra = [
             Send(*other, now) for other in others[len(others) * index // slices : len(others) * (index + 1) // slices]
@@ -64,6 +65,20 @@ def write_script(slices: int, seed: int, end: datetime) -> list[list[Send]]:
             sends.insert(place, send)
         script.append(ticks(now) + sends)
     return script
+
+
+def _in_equipment(readings: pl.DataFrame) -> pl.DataFrame:
+    """Units that span the partitions, a lot that wears fast, a site that runs hot, and a unit that is retired."""
+    number, output = pl.col("device_id").str.extract(r"(\d+)").cast(int), pl.col("relative_output")
+    lot, unit = number % LOTS, number // LOTS % UNITS
+    readings = readings.with_columns(
+        unit_id=pl.format("reactor-{}", unit),
+        lot=pl.format("lot-{}", lot),
+        relative_output=pl.when(lot == 0).then((output**2).round(4)).otherwise(output),
+        temperature_c=pl.col("temperature_c") + 15 * (pl.col("site") == "works"),
+    )
+    is_last = pl.col("time") == pl.col("time").max().over("device_id")
+    return readings.with_columns(event=pl.when(is_last & (unit == 0)).then(pl.lit("retired")))
 
 
 def _changes(

@@ -6,22 +6,31 @@ from collections import Counter, defaultdict
 from tools.deployment import Deployment
 
 LEARNED = b'"model_version":"learned-'
+SUBJECTS = {"device_id": "device", "unit_id": "unit", "lot": "lot", "site": "site"}
+# When these alerts come depends on how the topics interleave.
+TIMED_ALERTS = ("part alert", "unit alert", "lot alert", "site alert")
 Seen = dict[str, list[bytes]]  # each message's name, and every value published under it
 
 
 def observe(deployment: Deployment) -> Seen:
     seen = defaultdict(list)
     for record in deployment.records("forecasts"):
-        seen["forecast " + json.loads(record.value())["id"]].append(record.value())
+        name = json.loads(record.value())["id"] if record.value() else f"{record.key().decode()} withdrawn"
+        seen["forecast " + name].append(record.value() or b"")
     for record in deployment.records("alerts"):
         alert = json.loads(record.value())
-        subject = "device" if "device_id" in alert else "part"
+        subject = next((name for field, name in SUBJECTS.items() if field in alert), "part")
         seen[f"{subject} alert {alert['id']} {alert['state']}"].append(record.value())
     for record in deployment.records("rejected"):
         headers = dict(record.headers())
         place = headers["id"].decode().removeprefix(deployment.prefix)
         seen["rejected " + place].append(headers["reason"] + b" " + (record.value() or b""))
-    for kind in ("ltb", "resolutions", "plans"):  # these depend on how the topics interleave, until all is quiet
+    for kind in (
+        "ltb",
+        "resolutions",
+        "plans",
+        "units",
+    ):  # these depend on how the topics interleave, until all is quiet
         last = {record.key().decode(): record.value() for record in deployment.records(kind)}
         seen.update({f"final {kind} {key}": [value] for key, value in last.items() if value})
     return dict(seen)
@@ -43,13 +52,19 @@ def with_learning(calm: Seen, replayed: Seen, seen: Seen) -> Seen:
 
 
 def judge(expected: Seen, seen: Seen) -> dict[str, list[str]]:
-    """The names of the messages lost, duplicated and different. Part alerts are checked for repeats alone."""
-    compared = sorted(name for name in expected.keys() | seen.keys() if not name.startswith("part alert"))
+    """The names of the messages lost, duplicated and different. TIMED_ALERTS are checked for repeats alone."""
+    compared = sorted(name for name in expected.keys() | seen.keys() if not name.startswith(TIMED_ALERTS))
     return {
         "lost": [name for name in compared if name not in seen],
         "duplicated": [name for name, values in seen.items() if len(values) > 1],
         "different": [name for name in compared if name in seen and set(seen[name]) != set(expected.get(name, ()))],
     }
+
+
+def judge_replayed(replayed: Seen, seen: Seen) -> list[str]:
+    """The alerts on equipment that differ from a replay's, which repeats the run's own interleaving."""
+    names = (name for name in replayed.keys() | seen.keys() if name.startswith(TIMED_ALERTS[1:]))
+    return sorted(name for name in names if replayed.get(name) != seen.get(name))
 
 
 def census(seen: Seen) -> dict[str, int]:
