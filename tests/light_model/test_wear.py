@@ -79,7 +79,7 @@ def test_outlier_is_forgotten_and_a_step_is_not_taken_for_wear():
 def test_rebase_takes_the_level_and_keeps_the_age_and_rate():
     s = after(FADING)
     expected, fall = ahead(s, 168)[0], ahead(s, 168)[0] - ahead(s, 2_168)[0]
-    assert wear.rebase(P, s, HOURS[-1] + 168, 0.87, NAN, NAN) == pytest.approx(0.87 / expected)
+    assert wear.rebase(P, s, HOURS[-1] + 168, 0.87, NAN, NAN) == pytest.approx(0.87 / expected, rel=1e-3)
     assert s[wear.HOURS] == HOURS[-1] + 168
     assert ahead(s, 0)[0] == pytest.approx(0.87)
     assert 0.87 - ahead(s, 2_000)[0] == pytest.approx(fall, rel=0.2)

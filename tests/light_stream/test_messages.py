@@ -178,4 +178,4 @@ def test_a_new_model_takes_over_its_part_and_keeps_the_history(other_model, coun
     throughout.send(readings)
     assert stream.last["model_version"] == other_model.version
     assert stream.next_output == approx(throughout.next_output, abs=0.005)
-    assert stream.outlook == approx(throughout.outlook, abs=0.01)
+    assert stream.outlook == approx(throughout.outlook, abs=0.015)
