@@ -27,6 +27,7 @@ def test_format_1_model_keeps_its_version_also_when_written_again():
     model = LightModel.from_json(FIRST)
     assert json.loads(model.to_json())["format"] == formats.NEWEST
     assert model.version == LightModel.from_json(model.to_json()).version == "f041bb59"
+    assert LightModel.from_json(FIRST.replace(b'"format":1,', b'"format":1.0,')) == model
     assert model.changed(learned=True).version.startswith("learned-")
 
 

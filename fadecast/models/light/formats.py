@@ -35,6 +35,8 @@ def upgraded(text: bytes) -> Document:
     if not isinstance(document, dict):
         raise InputError("not a light model: it is not a JSON object")
     found = document.get("format", 1)
+    if isinstance(found, float) and found.is_integer():
+        found = document["format"] = int(found)
     if type(found) is not int or found < 1:
         raise InputError(f"not a light model: its format is {json.dumps(found)[:40]}, not a whole number from 1")
     if found > NEWEST:
