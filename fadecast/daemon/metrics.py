@@ -16,7 +16,7 @@ from prometheus_client import (
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from fadecast.messages.alerts import AlertKind
+from fadecast.messages.alerts import KindName
 from fadecast.messages.outputs import Series
 from fadecast.streams.metrics import COUNTERS, GAUGES
 
@@ -30,9 +30,9 @@ STARTED_AT_ZERO: dict[str, tuple[str, ...]] = {
     "messages_rejected": ("malformed", "invalid", "too_large", "conflict", "expired", "internal"),
     "transactions": ("committed", "failed"),
     "readings": ("applied", "repeated", "late", "conflicting", "held", "off"),
-    "alerts_raised": get_args(AlertKind),
-    "alerts_cleared": get_args(AlertKind),
-    "retrains": ("ltb", "resolution"),
+    "alerts_raised": get_args(KindName),
+    "alerts_cleared": get_args(KindName),
+    "retrains": ("light", "ltb", "resolution"),
     "alertmanager_posts": ("ok", "failed"),
 }
 

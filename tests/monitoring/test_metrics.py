@@ -24,6 +24,7 @@ def test_promtool_accepts_every_metric():
 def test_counters_start_at_zero_and_add_up():
     metrics = Metrics(dict)
     assert samples(metrics)["fadecast_messages_rejected_total", "malformed"] == 0
+    assert samples(metrics)["fadecast_alerts_raised_total", "sudden_drop"] == 0
     for _ in range(2):
         metrics.count({("messages_rejected", "malformed"): 2, ("restore_seconds", ""): 0.25})
     assert samples(metrics)["fadecast_messages_rejected_total", "malformed"] == 4

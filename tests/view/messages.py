@@ -20,6 +20,8 @@ def forecast(device, hours=1000.0, remaining=4000.0, output=0.9, **fields):
         "hours": hours,
         "life": 1,
         "measured_output": output,
+        "delivered_output": output,
+        "fouling_share": 0,
         "health": "healthy",
         "pc_p_hours": 504,
         "trusted_hours": 336,

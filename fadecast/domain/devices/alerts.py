@@ -1,4 +1,4 @@
-"""The last pass: score each forecast, and raise and clear the device alerts. `messages.alerts` declares their kinds."""
+"""The last pass: raise and clear the device alerts, whose kinds `messages.alerts` declares."""
 
 from collections.abc import Iterable
 from datetime import UTC, datetime
@@ -7,13 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from fadecast.domain.devices import scoring
 from fadecast.domain.devices.fouling import SLIGHT
-from fadecast.domain.devices.outlook import NOT_WITHHELD, combine
+from fadecast.domain.devices.outlook import NOT_WITHHELD
 from fadecast.domain.devices.records import (
     BASELINE_ESTIMATED,
     MEDIAN,
-    POINT_ASM,
-    POINTS,
     UNSAVED,
     Array,
     Device,
@@ -59,7 +58,6 @@ CLEARING_MEASUREMENTS = 2
 DROP_MEASUREMENTS = 3  # after which a level that has not recovered is the device's level
 LONGEST_RUN = 100  # of measurements counted toward clearing
 PERIOD_ROUNDING = 0.01
-ERROR_UNITS = 1e6  # errors are summed as integers, so that the sum does not depend on batching
 
 
 @leaf
@@ -92,21 +90,9 @@ def review(rows: Array, partition: Partition, causes: Array, changes: Array) -> 
             row.withheld = NOT_WITHHELD
             for quantile in range(len(row.remaining)):
                 row.remaining[quantile], row.dates[quantile] = 0, row.time
-        _score(device, row, partition)
-        _keep_forecast(device, row)
+        scoring.score(device, row, partition)
+        scoring.keep_forecast(device, row)
     return made
-
-
-@leaf
-def sum_scores(rows: Array) -> tuple[int, int, int]:
-    """How many forecasts the reviewed rows scored, how many covered their reading, and their error in ERROR_UNITS."""
-    scored = covered = error = 0
-    for row in rows:
-        if not np.isnan(row.error):
-            scored += 1
-            covered += int(row.covered)
-            error += int(row.error)
-    return scored, covered, error
 
 
 @inner
@@ -249,27 +235,3 @@ def _change(device: Device, kind: int, cause: int, row: int, changes: Array, mad
     change = changes[made]
     change.row, change.kind, change.cause, change.episode = row, kind, cause, device.episodes[kind]
     return made + 1
-
-
-@inner
-def _score(device: Device, row: Row, partition: Partition) -> None:
-    """Compare the reading with what the device's previous forecast said of these hours."""
-    row.error = row.covered = np.nan
-    if np.isnan(row.expected) or row.stepped:
-        return
-    p, spacing = partition.packed[int(row.model)], partition.spacings[int(row.model)]
-    place = min((row.hours - device.forecast_hours) / spacing.period - 1, POINTS - 1.0)
-    point = min(max(int(place), 0), POINTS - 2)
-    asm = device.asm_outputs[point] + (place - point) * (device.asm_outputs[point + 1] - device.asm_outputs[point])
-    band = row.expected, row.expected_low, row.expected_high
-    output, low, high = combine(p, spacing, partition.rules[0], band, asm)
-    row.error = int(abs(row.own_output - output) * ERROR_UNITS + 0.5)
-    row.covered = low <= row.own_output <= high
-
-
-@inner
-def _keep_forecast(device: Device, row: Row) -> None:
-    device.pc_p, device.alert_pc_p = row.pc_p, row.alert_pc_p
-    device.remaining, device.forecast_hours = np.rint(row.remaining[MEDIAN]), row.hours
-    for point in range(POINTS):
-        device.asm_outputs[point] = row.points[point, POINT_ASM]

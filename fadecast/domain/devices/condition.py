@@ -1,11 +1,15 @@
 """A device as it stands, for the passes that sum up a fleet."""
 
+import math
+
 import numpy as np
 
-from fadecast.domain.devices import ring, stress
+from fadecast.domain.devices import fouling, reversible, ring, stress
 from fadecast.domain.devices.records import REPLACED, Array, Device
 from fadecast.models.light import wear
 from fadecast.models.light.wear import inner
+
+SIGMAS_AT_P10 = 1.2816
 
 
 @inner
@@ -47,3 +51,13 @@ def filter_for_life(device: Device, p: Array, state: Array) -> None:
     temperature, current = stress.for_life(device)
     if not (np.isnan(temperature) and np.isnan(current)):
         wear.advance(p, state, state[wear.HOURS], temperature, current)
+
+
+@inner
+def life_widening(device: Device, output: float) -> float:
+    """The factor by which fouling and heat widen a range of life, for a device that is worn to this output.
+
+    What they leave uncertain in the output is a share of the loss so far, and so of its pace.
+    """
+    doubt = math.hypot(fouling.doubt(device), reversible.doubt(device))
+    return 1 + SIGMAS_AT_P10 * doubt / (abs(1 - output) + doubt) if doubt else 1.0

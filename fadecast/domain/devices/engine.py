@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fadecast.domain.devices import alerts, intake, outlook, progressing, sweeps
+from fadecast.domain.devices import alerts, intake, outlook, progressing, scoring, sweeps
 from fadecast.domain.devices.model_set import ModelSet
 from fadecast.domain.devices.paths import PathTable
 from fadecast.domain.devices.policy import LightPolicy
@@ -170,11 +170,11 @@ class Engine:
     def _review(self, rows: Array, partition: Partition, outputs: Outputs) -> None:
         changes = np.empty(alerts.MOST_CHANGES_PER_ROW * len(rows), alerts.CHANGE)
         made = alerts.review(rows, partition, np.zeros(alerts.KINDS, np.int64), changes)
-        scored, covered, error = alerts.sum_scores(rows)
+        scored, covered, error = scoring.sum_scores(rows)
         if scored:
             outputs.counts["forecasts_scored", ""] += scored
             outputs.counts["forecasts_covered", ""] += covered
-            outputs.counts["forecast_absolute_error", ""] += error / alerts.ERROR_UNITS
+            outputs.counts["forecast_absolute_error", ""] += error / scoring.ERROR_UNITS
         for index, kind, cause, episode in changes[:made].tolist():
             facts = dict(zip(_ROW_NAMES, rows[index].item(), strict=True))
             facts |= self.table.names_of(int(facts["slot"]), facts["labels"])

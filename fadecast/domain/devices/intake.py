@@ -1,10 +1,8 @@
 """The first pass: place each reading in its device's history, as `triage` decides, and leave a row for it."""
 
-import math
-
 import numpy as np
 
-from fadecast.domain.devices import baseline, fouling, meter, repeats, reversible, ring, stamps, stress
+from fadecast.domain.devices import baseline, condition, meter, repeats, ring, stamps, stress
 from fadecast.domain.devices.baseline import DARK, as_ratio
 from fadecast.domain.devices.measuring import add_late, add_newest, begin_life, correct
 from fadecast.domain.devices.paths import follow
@@ -215,7 +213,7 @@ def _describe(device: Device, row: Row) -> None:
     row.delivered, row.fouling = device.output, max(device.fouling, 0.0)
     row.measured = ring.newest_output(device) / (1 - device.fouling)
     row.life_temperature, row.life_current = stress.for_life(device)
-    row.wear_doubt = math.hypot(fouling.doubt(device), reversible.doubt(device))
+    row.life_widening = condition.life_widening(device, row.measured)
     row.in_doubt = baseline.awaits_third_reading(device)
     for end in range(len(row.baseline_doubt)):
         row.baseline_doubt[end] = device.baseline_doubt[end] if device.flags & BASELINE_ESTIMATED else 0.0
@@ -232,10 +230,8 @@ def _describe_new_led(reading: Reading, row: Row, window: Array) -> None:
     """Make the row that of a new LED, of which nothing is known yet. The device waits for its first reading."""
     row.new_life, row.life, row.flags = True, row.life + 1, AWAITING_READING
     row.hours, row.age, row.stamp = reading.hours, 0.0, reading.time
-    row.measured = row.delivered = 1.0
-    row.fouling = row.wear_doubt = row.in_doubt = row.has_own_weights = row.baseline_doubt[0] = row.baseline_doubt[
-        1
-    ] = 0
+    row.measured = row.delivered = row.life_widening = 1.0
+    row.fouling = row.in_doubt = row.has_own_weights = row.baseline_doubt[0] = row.baseline_doubt[1] = 0
     for index in range(len(window)):
         window[index, AGE], window[index, OUTPUT] = 0.0, 1.0
 

@@ -64,9 +64,8 @@ def begin_life(device: Device, reading: Reading, p: Array, spacing: Spacing) -> 
     device.ring_size = device.has_own_weights = device.began_with_jump = 0
     device.readings_seen = device.baseline_stated = device.path_outdated = 0
     device.flags &= ~(BASELINE_ESTIMATED | BASELINE_SUSPECT | PER_AMPERE)
-    device.baseline = device.first_temperature = device.first_current = device.output_before_drop = (
-        device.crossed_age
-    ) = np.nan
+    device.baseline = device.first_temperature = device.first_current = np.nan
+    device.output_before_drop = device.crossed_age = np.nan
     device.largest_current_step = 0
     if reading.hours < device.meter_offset:
         device.meter_offset = 0

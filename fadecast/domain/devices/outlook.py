@@ -32,7 +32,6 @@ NOT_WITHHELD, ASM_ALONE = 0, len(WITHHELD) - 1
 FURTHEST_DATE_MS = 100 * 8766 * HOUR_MS
 SAME_KELVIN, SAME_CURRENT = 1.0, 0.02  # the usual stress is this close to the last
 DOUBT_AT_P10 = 0.78  # of a 90% interval's half, as far as P10 and P90 reach
-SIGMAS_AT_P10 = 1.28
 NEAR_THRESHOLD = 0.1  # further above it than this, no alert needs the fitted level
 
 
@@ -117,23 +116,20 @@ def _remaining_life(row: Row, p: Array, state: Array, scratch: Array) -> tuple[f
     """P10, P50 and P90, at the stress to expect from now on. It sets why any is withheld."""
     other_temperature = abs(row.life_temperature - state[wear.TEMPERATURE]) > SAME_KELVIN
     other_current = abs(row.life_current / state[wear.CURRENT] - 1) > SAME_CURRENT
-    ring.copy_filter(state, scratch)
+    usual = state
     if other_temperature or other_current:
-        wear.advance(p, scratch, state[wear.HOURS], row.life_temperature, row.life_current)
-    p10, p50, p90, row.withheld = life.remaining_life(p, scratch, row.threshold)
+        usual = scratch
+        ring.copy_filter(state, usual)
+        wear.advance(p, usual, state[wear.HOURS], row.life_temperature, row.life_current)
+    p10, p50, p90, row.withheld = life.remaining_life(p, usual, row.threshold)
 
     # An estimated baseline may be too low or too high, which is as if the threshold were higher or lower.
     darkest, brightest = row.baseline_doubt[0], row.baseline_doubt[1]
     if brightest:
-        p10 = life.remaining_life(p, scratch, row.threshold / (1 + DOUBT_AT_P10 * (darkest - 1)))[0]
-        p90, withheld = life.remaining_life(p, scratch, row.threshold / (1 + DOUBT_AT_P10 * (brightest - 1)))[2:]
+        p10 = life.remaining_life(p, usual, row.threshold / (1 + DOUBT_AT_P10 * (darkest - 1)))[0]
+        p90, withheld = life.remaining_life(p, usual, row.threshold / (1 + DOUBT_AT_P10 * (brightest - 1)))[2:]
         row.withheld = row.withheld or withheld
 
-    # What fouling and heat leave uncertain is a share of the loss so far, and so of its pace.
-    if row.wear_doubt:
-        factor = 1 + SIGMAS_AT_P10 * row.wear_doubt / (abs(1 - row.measured) + row.wear_doubt)
-        p10, p90 = p10 / factor, p90 * factor
-
     # The present stress may be a season, or may have come to stay. The range allows for both.
-    faster_now = state[wear.SPEED] / scratch[wear.SPEED]
-    return p10 / max(faster_now, 1.0), p50, p90 / min(faster_now, 1.0)
+    faster_now = state[wear.SPEED] / usual[wear.SPEED]
+    return p10 / (row.life_widening * max(faster_now, 1.0)), p50, p90 * row.life_widening / min(faster_now, 1.0)

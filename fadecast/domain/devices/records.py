@@ -204,7 +204,7 @@ ROW = np.dtype(
         ("time", "f8"),  # the believed time at `hours`
         *((name, "f8") for name in ("duty_cycle", "delivered", "fouling", "life_temperature", "life_current")),
         ("baseline_doubt", "f8", 2),
-        ("wear_doubt", "f8"),  # the standard deviation that fouling and heat leave in `measured`
+        ("life_widening", "f8"),  # for what fouling and heat leave uncertain
         ("in_doubt", "f8"),  # `measured` cannot be believed yet
         # The reading itself, which is not the newest if it came late.
         *((name, "f8") for name in ("own_age", "own_output", "own_temperature", "own_current")),
@@ -220,7 +220,7 @@ ROW = np.dtype(
         ("recovered", "f8"),
         # What the filter expected of it.
         *((name, "f8") for name in ("expected", "expected_low", "expected_high")),
-        ("error", "f8"),  # of the forecast that was published, in `alerts.ERROR_UNITS`; NaN if it is not scored
+        ("error", "f8"),  # of the forecast that was published, in `scoring.ERROR_UNITS`; NaN if it is not scored
         ("covered", "f8"),
         # The forecast.
         ("level", "f8"),  # the fitted output now, or 1 where the threshold is far

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 import numpy as np
 from pydantic_core import to_json
 
-from fadecast.domain.devices import condition, fouling, reversible, stamps
+from fadecast.domain.devices import condition, stamps
 from fadecast.domain.devices.engine import Engine
 from fadecast.domain.devices.records import (
     AGE,
@@ -209,17 +209,16 @@ def _summarise(partition: Partition, slots: Array, all_fades: bool, summaries: A
         summary.temperature_c, summary.current_ma = state[wear.TEMPERATURE], state[wear.CURRENT]
         summary.worn_hours = min(state[wear.CLOCK] * p[CLOCK_HOURS] / state[wear.SPEED], CENTURY_HOURS)
         if all_fades or device.labels[UNIT]:
-            _fade(p, state, summary.level, math.hypot(fouling.doubt(device), reversible.doubt(device)), fades[index])
+            _fade(p, state, summary.level, condition.life_widening(device, summary.level), fades[index])
 
 
 @inner
-def _fade(p: Array, state: Array, level: float, doubt: float, fade: Array) -> None:
+def _fade(p: Array, state: Array, level: float, widening: float, fade: Array) -> None:
     """Fill in a fade table, or leave NaN in it where the measurements are too few.
 
-    `doubt` is what fouling and heat leave uncertain in the level. It is a share of the loss so far, and so of its pace.
+    `widening` is for what fouling and heat leave uncertain.
     A unit's LEDs have one window and one cooling, so it counts as shared.
     """
-    widening = 1 + NORMAL_90 * doubt / (abs(1 - level) + doubt) if doubt else 1.0
     for row in range(len(LOSSES)):
         threshold = level * math.exp(-LOSSES[row])
         hours = life.raw_life(p, state, threshold)
