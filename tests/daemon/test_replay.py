@@ -51,7 +51,8 @@ def test_a_model_reaches_a_running_worker_for_its_part_alone(past):
 def test_a_replay_reproduces_what_was_published_and_touches_nothing_live(past):
     def live():
         return [
-            [record.offset() for record in past.records(kind)] for kind in ("state", "journal", "alerts", "forecasts")
+            sorted((record.partition(), record.offset()) for record in past.records(kind))
+            for kind in ("state", "journal", "alerts", "forecasts")
         ]
 
     before = live()

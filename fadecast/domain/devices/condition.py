@@ -10,6 +10,7 @@ from fadecast.models.light import wear
 from fadecast.models.light.wear import inner
 
 SIGMAS_AT_P10 = 1.2816
+PACE_PER_KELVIN = 0.04  # at a usual activation energy
 
 
 @inner
@@ -57,7 +58,9 @@ def filter_for_life(device: Device, p: Array, state: Array) -> None:
 def life_widening(device: Device, output: float) -> float:
     """The factor by which fouling and heat widen a range of life, for a device that is worn to this output.
 
-    What they leave uncertain in the output is a share of the loss so far, and so of its pace.
+    What they leave uncertain in the output is a share of the loss so far, and so of its pace. A temperature
+    that wanders adds the seasons that have not been seen.
     """
     doubt = math.hypot(fouling.doubt(device), reversible.doubt(device))
-    return 1 + SIGMAS_AT_P10 * doubt / (abs(1 - output) + doubt) if doubt else 1.0
+    of_pace = doubt / (abs(1 - output) + doubt) if doubt else 0.0
+    return 1 + SIGMAS_AT_P10 * math.hypot(of_pace, PACE_PER_KELVIN * stress.unseen_seasons(device))

@@ -91,6 +91,19 @@ def for_life(device: Device) -> tuple[float, float]:
 
 
 @inner
+def unseen_seasons(device: Device) -> float:
+    """The deviation, in kelvin, of the year's mean temperature from that of the part of it that has been seen."""
+    if np.isnan(for_life(device)[0]):
+        return 0.0
+    squares = (device.first_temperature - device.usual_temperature) ** 2
+    for index in range(device.ring_size):
+        squares += (device.ring[index, TEMPERATURE] - device.usual_temperature) ** 2
+    swing = np.sqrt(squares / (device.ring_size + 1))
+    # The seasons not yet seen may lie a whole swing to one side of those that were.
+    return 2 * swing * (1 - device.usual_hours / USUAL_MEMORY_HOURS) if swing > 0 else 0.0
+
+
+@inner
 def _is_odd_temperature(device: Device, temperature: float) -> bool:
     if not (device.ring_size and abs(temperature - device.temperature) > ODD_KELVIN):
         return False
