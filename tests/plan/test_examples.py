@@ -52,7 +52,7 @@ def test_wear_and_a_notice_give_an_alert_a_recommendation_and_a_quantity(deploym
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     worker = deployment.start(tick_seconds=1).wait_ready()
     run(send)
-    files = {"supply": tmp_path / "supply.csv", "readings": ROOT / "examples" / "readings.csv"}
+    files = {"supply": tmp_path / "supply.csv", "readings": ROOT / "examples" / "readings.csv", "model": "generic"}
     expected = plan_purchases(pl.DataFrame({"part_number": ["UV275-B"]}), tmp_path / "notice.csv", **files)
     wait_for(lambda: last_plan().get("id") == expected["id"].item(), "the plan that the files give")
 
