@@ -12,7 +12,6 @@ from fadecast.api.light_run import FileRun
 from fadecast.domain.devices.demand import WearLedger
 from fadecast.domain.devices.policy import LightPolicy
 from fadecast.errors import InputError
-from fadecast.messages.outputs import Outputs
 from fadecast.messages.reading_checks import KELVIN
 from fadecast.messages.readings import ReadingFormat
 from fadecast.spelling.dates import parse_date
@@ -100,10 +99,7 @@ def demand(
 ) -> list[bytes]:
     """The `Demand` messages that the daemon would publish on that day, one for each part number."""
     valid = FileReadings(readings, policy, options)
-    engine, outputs = valid.new_engine(models_for(valid, model, progress)), Outputs()
-    for chunk in valid.chunks(outputs, progress):
-        for _ in engine.place(chunk, outputs):
-            pass
+    engine = valid.placed(models_for(valid, model, progress), progress)
     return [value for _, _, value in WearLedger(engine).summaries(as_of)]
 
 

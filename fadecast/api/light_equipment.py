@@ -18,7 +18,6 @@ from fadecast.domain.equipment.units import end_of, units_of
 from fadecast.errors import InputError
 from fadecast.messages.equipment import DeviceSummary, GroupReport, UnitOutlook, VisitLine
 from fadecast.messages.frames import message_frame
-from fadecast.messages.outputs import Outputs
 from fadecast.spelling.dates import parse_date
 from fadecast.tables import ReadOptions, Source
 
@@ -108,11 +107,7 @@ def _day(given: date | str, readings: FileReadings) -> date:
 
 
 def _run(readings: FileReadings, model: ModelSource, progress: Progress | None) -> Summariser:
-    engine, outputs = readings.new_engine(models_for(readings, model, progress)), Outputs()
-    for chunk in readings.chunks(outputs, progress):
-        for _ in engine.place(chunk, outputs):
-            pass
-    return Summariser(engine)
+    return Summariser(readings.placed(models_for(readings, model, progress), progress))
 
 
 def _read(messages: Iterable[tuple[bytes, bytes]]) -> list[DeviceSummary]:

@@ -49,6 +49,14 @@ class FileReadings:
             engine.table.label(label)
         return engine
 
+    def placed(self, models: ModelSet, progress: Progress | None = None) -> Engine:
+        """An engine that has every device's history, and has made no forecast."""
+        engine, outputs = self.new_engine(models), Outputs()
+        for chunk in self.chunks(outputs, progress):
+            for _ in engine.place(chunk, outputs):
+                pass
+        return engine
+
     def chunks(self, outputs: Outputs, progress: Progress | None = None) -> Iterator[Array]:
         """The records, to give to an engine with these `outputs`. Those that it did not use are logged at the end."""
         for first in range(0, len(self.records), CHUNK):

@@ -17,11 +17,23 @@ from fadecast.cli.output import print_table, printable
 from fadecast.errors import InputError
 from fadecast.tables.options import ReadOptions
 
-__all__ = ["Config", "Format", "ReadOptions", "Report", "date_option", "note", "print_table", "progress", "reads_files"]
+__all__ = [
+    "Config",
+    "Format",
+    "ReadOptions",
+    "Report",
+    "Threshold",
+    "date_option",
+    "note",
+    "print_table",
+    "progress",
+    "reads_files",
+]
 
 Format = Annotated[Literal["table", "csv", "jsonl"], typer.Option("--format", help="How to print the results")]
 Config = Annotated[Path | None, typer.Option("--config", metavar="TOML", help="A settings file")]
 Report = Annotated[Path | None, typer.Option("--report", metavar="HTML", help="Also write charts to this file")]
+Threshold = Annotated[float | None, typer.Option(help="The output that ends a life  [default: 0.7]")]
 
 _READ_OPTIONS = {
     "column": ("FIELD=HEADER", "The column that holds a field, as in part_number=MPN, or bom.part_number=MPN"),

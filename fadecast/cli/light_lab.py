@@ -5,13 +5,12 @@ from typing import Annotated, Any
 
 import typer
 
-from fadecast.cli.common import Config, Format, ReadOptions, Report, print_table, progress, reads_files
+from fadecast.cli.common import Config, Format, ReadOptions, Report, Threshold, print_table, progress, reads_files
 from fadecast.cli.output import printable
 
 app = typer.Typer()
 
 TestsFile = Annotated[Path, typer.Argument(help="Readings of lab tests, with temperature_c and current_ma")]
-Threshold = Annotated[float | None, typer.Option(help="The output that ends a life  [default: 0.7]")]
 
 _STRESSES = {"temperature_c": "°C", "current_ma": "mA"}
 _FIGURES = {

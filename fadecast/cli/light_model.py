@@ -5,14 +5,13 @@ from typing import Annotated, Literal
 
 import typer
 
-from fadecast.cli.common import Config, Format, ReadOptions, note, print_table, progress, reads_files
+from fadecast.cli.common import Config, Format, ReadOptions, Threshold, note, print_table, progress, reads_files
 from fadecast.errors import InputError
 
 app = typer.Typer()
 
 HistoryFile = Annotated[Path, typer.Argument(help="Past readings, with device_id, hours and relative_output")]
 PartNumber = Annotated[str | None, typer.Option(metavar="PART", help="Only the devices with this part number")]
-Threshold = Annotated[float | None, typer.Option(help="The output that ends a life  [default: 0.7]")]
 Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same result")]
 
 _MOST_SIMULATED = 20_000_000

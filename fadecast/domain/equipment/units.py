@@ -8,13 +8,13 @@ from hashlib import blake2b
 
 import numpy as np
 
+from fadecast.domain.devices.records import HOUR_MS
 from fadecast.domain.equipment.policy import EquipmentPolicy
 from fadecast.messages.equipment import MOST_LISTED, DeviceSummary, UnitFlag, UnitHealth, UnitOutlook
 from fadecast.models.equipment import unit
 from fadecast.models.equipment.unit import CENTURY_HOURS, GRID_HOURS, LOSSES, NORMAL_90, Curves, Leds
 from fadecast.models.light.layout import Floats
 
-HOUR_MS = 3_600_000
 OUTPUT_DECIMALS = 4
 REACH = 6  # times the hours observed, as in TM-21. A median beyond that is flagged
 BEHIND_HOURS = 30 * 24  # a device whose last reading is this much older than the unit's is flagged

@@ -9,8 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from fadecast.domain.devices.policy import LightPolicy
+from fadecast.domain.devices.records import HOUR_MS
 from fadecast.domain.equipment.policy import EquipmentPolicy
-from fadecast.domain.equipment.units import HOUR_MS, NO_IRRADIANCE, TOO_FEW, Unit, column, end_of, fades_of, units_of
+from fadecast.domain.equipment.units import NO_IRRADIANCE, TOO_FEW, Unit, column, end_of, fades_of, units_of
 from fadecast.messages.equipment import DeviceSummary, VisitLine
 from fadecast.models.equipment import spares
 
@@ -101,7 +102,7 @@ def _for_devices(
         ("clean", fouling >= policy.clean_share, f"Fouling will take over {100 * policy.clean_share:g}% by then"),
         ("replace", likely, f"Likely to be {limit}"),
         ("check", (risks.chances >= POSSIBLE) & ~likely, f"May be {limit}"),
-        ("check", np.isnan(risks.chances), "No forecast: fewer than 3 measurements, or no times"),
+        ("check", np.isnan(risks.chances), f"No forecast: {TOO_FEW}, or no times"),
     )
     site, part = devices[0].site, devices[0].part_number
     for action, chosen, reason in lists:
