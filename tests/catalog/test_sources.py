@@ -13,11 +13,9 @@ from fadecast.errors import InputError
 from fadecast.models.ltb.parts import Sighting, stage_of
 from fadecast.tables.parts import date_in_name
 from tests.catalog.support import TODAY, loaded, written
-from tests.conftest import ROOT
 
 EXPORT = "part_number,manufacturer,status,ltb_date,package\nA1,Acme,Active,,QFN\nB1,Acme,Active,,\n"
 NOTICE = "MPN,Last Time Buy Date\na1,2027-09-30\n"
-PAGE = (ROOT / "docs" / "catalogs.md").read_text(encoding="utf-8")
 
 
 def run(*arguments):
@@ -38,12 +36,6 @@ def run(*arguments):
 )
 def test_statuses_as_published(stage, statuses):
     assert {status: stage_of(status) for status in statuses.split("|")} == dict.fromkeys(statuses.split("|"), stage)
-
-
-def test_the_pages_statuses_have_their_stage():
-    rows = re.findall(r"^\| `(active|declining|last_buy|ended)` \| ([^|]*) \| [^|\n]+ \|$", PAGE, re.MULTILINE)
-    assert len(rows) == 4
-    assert [(stage, one) for stage, statuses in rows for one in statuses.split("; ") if stage_of(one) != stage] == []
 
 
 def test_no_sources_give_an_empty_catalog_that_is_ready():

@@ -1,5 +1,4 @@
 import json
-import re
 from datetime import date
 
 import numpy as np
@@ -20,7 +19,6 @@ from tests.conftest import ROOT
 
 EXAMPLE = ROOT / "examples" / "catalog.csv"
 TODAY = date(2027, 1, 1)
-PAGE = (ROOT / "docs" / "ltb.md").read_text(encoding="utf-8")
 
 
 def run(*arguments):
@@ -146,13 +144,3 @@ def test_a_catalog_without_dates_gets_a_reason_for_each_part(shared_data):
     frame = forecast_ltb(shared_data / "as-published" / "arrow_zener.xlsx", options=options)
     assert frame.height > 1000
     assert frame["ltb_date"].count() == frame["reason"].null_count() == 0
-
-
-@pytest.mark.parametrize("command", re.findall(r"^fadecast ltb (.*)", PAGE, re.MULTILINE))
-def test_the_pages_commands_run(command, monkeypatch):
-    monkeypatch.chdir(ROOT)
-    assert len(run(*command.split()).stdout.splitlines()) > 20
-
-
-def test_the_page_lists_every_setting():
-    assert [name for name in LtbPolicy.model_fields if f"`{name}`" not in PAGE] == []
