@@ -1,91 +1,25 @@
-"""What the page shows: the latest message per device, part, plan and case, and the open alerts."""
+"""What the page shows: the latest message about each thing, the open alerts, and the models."""
 
-from collections.abc import Iterable
-from datetime import date, datetime
-from typing import Any, Required
+from collections.abc import Collection, Iterable
+from typing import Any
 
-from pydantic import ConfigDict, TypeAdapter, ValidationError, with_config
-from pydantic_core import from_json, to_json
-from typing_extensions import TypedDict
+import msgspec
+from msgspec.structs import asdict, astuple
 
 from fadecast.domain.catalog.identity import MAKER_MARK
-from fadecast.messages.alerts import DEVICE_SILENT
-from fadecast.messages.plans import Urgency, rank_of
+from fadecast.errors import InputError
+from fadecast.messages.plans import rank_of
+from fadecast.models.light.model import LightModel
+from fadecast.view.part_models import ModelRow, Scores, model_rows
+from fadecast.view.rows import ROWS, AlertRow, Row
 from fadecast.view.trace import Trace
 
-# Each of these is a row of one of the page's tables: a few fields of a message, of which the first is its key.
-# They ask for little, so that the page also reads the frames of the file commands and the output of other releases.
-
-
-@with_config(ConfigDict(allow_inf_nan=False))
-class _Device(TypedDict, total=False):
-    device_id: Required[str]
-    hours: Required[float]
-    measured_output: float | None
-    life: int | None
-    site: str | None
-    part_number: str | None
-    health: str | None
-    flags: list[str] | None
-    remaining_hours_p10: float | None
-    remaining_hours_p50: float | None
-    remaining_hours_p90: float | None
-
-
-class _Part(TypedDict, total=False):
-    part_number: Required[str]
-    manufacturer: str | None
-    family: str | None
-    stage: str | None
-    source: str | None
-    ltb_date: date | None
-    earliest: date | None
-    latest: date | None
-
-
-class _Plan(TypedDict, total=False):
-    part_number: Required[str]
-    manufacturer: str | None
-    lifecycle: str | None
-    urgency: Urgency | None
-    ltb_chance_1y: float | None
-    status: str | None
-    act_by: date | None
-    last_buy_quantity: int | None
-    runs_out: date | None
-    resolution: str | None
-    used_in: str | None
-
-
-class _Case(TypedDict, total=False):
-    case_id: Required[str]
-    part_number: str | None
-    state: str | None
-    resolution: str | None
-    probability: float | None
-    unfamiliar: bool | None
-    uncertain: bool | None
-
-
-class _Alert(TypedDict, total=False):
-    id: Required[str]
-    kind: Required[str]
-    state: str | None
-    severity: str | None
-    message: str | None
-    device_id: str | None
-    part_number: str | None
-    site: str | None
-    unit_id: str | None
-    lot: str | None
-    time: datetime | None
-
-
-_ROWS: dict[str, type] = {"forecasts": _Device, "ltb": _Part, "plans": _Plan, "resolutions": _Case, "alerts": _Alert}
-_READERS: dict[str, TypeAdapter[dict[str, Any]]] = {kind: TypeAdapter(row) for kind, row in _ROWS.items()}
-_COLUMNS = {kind: tuple(row.__annotations__) for kind, row in _ROWS.items()}
-KINDS = tuple(_ROWS)
+MODEL_KINDS = ("models", "learned")
+KINDS = (*ROWS, *MODEL_KINDS)
 PART_KINDS = ("ltb", "plans")  # whose keys name the maker too, where two makers share a number
+MOST_MARKED = 12  # of a device's alerts, on its chart
+
+_DECODERS = {kind: msgspec.json.Decoder(row, strict=False) for kind, row in ROWS.items()}
 
 
 class Contents:
@@ -94,32 +28,46 @@ class Contents:
     def __init__(self) -> None:
         self.taken = 0
         self.unreadable = 0
-        self._rows: dict[str, dict[str, tuple[Any, ...]]] = {kind: {} for kind in KINDS}
-        self._messages: dict[str, dict[str, bytes]] = {kind: {} for kind in KINDS}
+        self.rows: dict[str, dict[str, Any]] = {kind: {} for kind in ROWS}
+        self.models: dict[str, LightModel] = {}
+        self._messages: dict[str, dict[str, bytes]] = {kind: {} for kind in ROWS}
+        self._raised: dict[str, tuple[AlertRow, ...]] = {}  # by device, also when they have cleared
+        self._advice: dict[str, bytes] = {}  # the last recommendation of each case that has since been decided
         self._traces: dict[str, Trace] = {}
 
     def take(self, records: Iterable[tuple[str, bytes | None, bytes | None]]) -> None:
         """Apply records, each as its kind of topic, key and value. One that cannot be read is counted and skipped."""
         for kind, key, value in records:
             self.taken += 1
-            if value is None:
-                self._forget(kind, (key or b"").decode(errors="replace"))
-                continue
             try:
-                fields = _READERS[kind].validate_json(value)
-            except ValidationError:
+                if kind in MODEL_KINDS:
+                    self._take_model(_text(key), value)
+                elif value is None:
+                    self._forget(kind, _text(key))
+                else:
+                    self._take_message(kind, key, value)
+            except (msgspec.DecodeError, UnicodeDecodeError, RecursionError, InputError):
                 self.unreadable += 1
-                continue
-            row: tuple[Any, ...] = tuple(map(fields.get, _COLUMNS[kind]))
-            if kind in PART_KINDS and key and key.startswith(f"{row[0]}{MAKER_MARK}".encode()):
-                row = (key.decode(errors="replace"), *row[1:])
-            if fields.get("state") == "cleared":
-                self._forget(kind, row[0])
-                continue
-            self._rows[kind][row[0]] = row
-            self._messages[kind][row[0]] = value
-            if (output := fields.get("measured_output")) is not None:
-                self.add_reading(row[0], fields["hours"], output, fields.get("life"))
+
+    def put(self, kind: str, row: Row, message: bytes) -> None:
+        key = getattr(row, row.__struct_fields__[0])
+        self.rows[kind][key] = row
+        self._messages[kind][key] = message
+
+    def _take_message(self, kind: str, key: bytes | None, value: bytes) -> None:
+        row: Any = _DECODERS[kind].decode(value)
+        if kind in PART_KINDS and _text(key).startswith(row.part_number + MAKER_MARK):
+            row.part_number = _text(key)
+        elif kind == "resolutions":
+            self._keep_advice(row.case_id, row.state)
+        elif kind == "alerts" and row.state == "cleared":
+            return self._forget(kind, row.id)
+        elif kind == "alerts" and row.device_id:
+            earlier = (alert for alert in self._raised.get(row.device_id, ()) if alert.id != row.id)
+            self._raised[row.device_id] = (*earlier, row)[-MOST_MARKED:]
+        elif kind == "forecasts" and row.measured_output is not None:
+            self.add_reading(row.device_id, row.hours, row.measured_output, msgspec.json.decode(value).get("life"))
+        return self.put(kind, row, value)
 
     def add_reading(self, device_id: str, hours: float, output: float, life: int | None = None) -> None:
         history = self._traces.get(device_id)
@@ -127,41 +75,59 @@ class Contents:
             history = self._traces[device_id] = Trace(life)
         history.add(hours, output)
 
+    def _take_model(self, key: str, value: bytes | None) -> None:
+        if value is None or key.endswith("/withdrawn"):
+            self.models.pop(key, None)
+        else:
+            self.models[key] = LightModel.from_json(value)
+
+    def _keep_advice(self, case_id: str, state: str | None) -> None:
+        before = self.rows["resolutions"].get(case_id)
+        if state != "decided":
+            self._advice.pop(case_id, None)
+        elif before and before.state == "open":
+            self._advice[case_id] = self._messages["resolutions"][case_id]
+
     def _forget(self, kind: str, key: str) -> None:
-        self._rows[kind].pop(key, None)
+        self.rows[kind].pop(key, None)
         self._messages[kind].pop(key, None)
         if kind == "forecasts":
+            self._raised.pop(key, None)
             self._traces.pop(key, None)
+        elif kind == "resolutions":
+            self._advice.pop(key, None)
+
+    def overview(self, scores: Scores) -> dict[str, Any]:
+        """Every table, with plans in the order of their urgency. `scores` are by device."""
+        rows: dict[str, Collection[Row]] = {kind: by_key.values() for kind, by_key in self.rows.items()}
+        rows["plans"] = sorted(rows["plans"], key=lambda plan: rank_of(asdict(plan)))
+        tables = {kind: table_of(ROWS[kind], rows[kind]) for kind in ROWS}
+        tables["models"] = table_of(ModelRow, model_rows(self.rows["forecasts"].values(), self.models, scores))
+        return {"tables": tables, "unreadable": self.unreadable}
 
     def tables(self) -> dict[str, Any]:
-        rows = self._rows | {"forecasts": self._devices(), "plans": self._plans()}
-        return {kind: {"columns": _COLUMNS[kind], "rows": list(rows[kind].values())} for kind in KINDS}
-
-    def _plans(self) -> dict[str, tuple[Any, ...]]:
-        def rank(key: str) -> tuple[Any, ...]:
-            return rank_of(dict(zip(_COLUMNS["plans"], self._rows["plans"][key], strict=True)))
-
-        return {key: self._rows["plans"][key] for key in sorted(self._rows["plans"], key=rank)}
-
-    def _devices(self) -> dict[str, tuple[Any, ...]]:
-        """A silent device publishes no forecast, so only its alert can give it that health."""
-        devices = dict(self._rows["forecasts"])
-        for row in self._rows["alerts"].values():
-            alert = dict(zip(_COLUMNS["alerts"], row, strict=True))
-            if alert["kind"] == DEVICE_SILENT.name and alert["device_id"] in devices:
-                device = dict(zip(_COLUMNS["forecasts"], devices[alert["device_id"]], strict=True))
-                devices[alert["device_id"]] = tuple((device | {"health": DEVICE_SILENT.health}).values())
-        return devices
+        return self.overview({})["tables"]
 
     def detail(self, kind: str, key: str) -> dict[str, Any]:
-        """The whole message behind a row, with a device's readings. Raises KeyError where there is no such row."""
-        message: dict[str, Any] = from_json(self._messages[kind][key])
+        """The whole message behind a row, with what came before it. Raises KeyError where there is no such row."""
+        message: dict[str, Any] = msgspec.json.decode(self._messages[kind][key])
         if kind == "forecasts":
+            message["alerts"] = self._raised.get(key, ())
             history = self._traces.get(key, Trace())
             message["readings"] = {"hours": list(history.hours), "outputs": [round(y, 4) for y in history.outputs]}
+        elif kind == "resolutions" and key in self._advice:
+            message["advice"] = msgspec.json.decode(self._advice[key])
         return message
 
 
+def table_of(row_type: type[Row], rows: Iterable[Row]) -> dict[str, Any]:
+    return {"columns": row_type.__struct_fields__, "rows": list(map(astuple, rows))}
+
+
 def page_json(value: object) -> bytes:
-    """JSON that a browser can parse, which rules out NaN."""
-    return to_json(value, inf_nan_mode="null")
+    """JSON that a browser can parse: NaN becomes null."""
+    return msgspec.json.encode(value, enc_hook=float)  # the hook is for NumPy's numbers
+
+
+def _text(key: bytes | None) -> str:
+    return (key or b"").decode(errors="replace")

@@ -9,6 +9,7 @@ from fadecast.messages.forecasts import Forecast
 from fadecast.messages.parts import LtbForecast
 from fadecast.messages.plans import Plan
 from fadecast.messages.supply import Recommendation
+from fadecast.models.light.model import builtin_model
 
 FORECAST = TypeAdapter(Forecast)
 
@@ -66,9 +67,28 @@ def case(name, **fields):
     return record("resolutions", name, Recommendation(case_id=name, **fields))
 
 
-def alert(device, kind="threshold_near", state="raised", **fields):
+def alert(device, kind="threshold_near", state="raised", episode=1, **fields):
     fields = {"severity": "warning", "message": "Under 70% in 300 h", **fields}
-    return record("alerts", device, Alert(id=f"{kind}:{device}:1", kind=kind, state=state, device_id=device, **fields))
+    message = Alert(id=f"{kind}:{device}:{episode}", kind=kind, state=state, device_id=device, **fields)
+    return record("alerts", device, message)
+
+
+def learned_model():
+    """As if 60 LEDs had taught it, at 35 to 55 °C and 300 to 400 mA."""
+    generic = builtin_model()
+    law = {"early_loss": 0.1, "late_loss": 0.2, "clock_hours": 6000, "activation_ev": 0.4, "current_power": 1.5}
+    return generic.changed(
+        generic=False,
+        learned=True,
+        devices=60,
+        hours={"lowest": 0, "typical": 3000, "highest": 6000},
+        temperature_c={"lowest": 35, "typical": 45, "highest": 55},
+        current_ma={"lowest": 300, "typical": 350, "highest": 400},
+        wear=generic.wear.model_dump() | law | {"shape_by_clock": True, "shape_power": 0},
+        shape=((0, 0, 0), (500, -0.01, 0), (6000, 0.02, 0)),
+        bank=None,
+        extrapolation=None,
+    )
 
 
 def values(records, kind):

@@ -1,54 +1,79 @@
-from itertools import accumulate, pairwise
-
+import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fadecast.view.contents import KINDS, Contents
-from fadecast.view.trace import MOST_POINTS, Trace
-from tests.view.messages import forecast, ltb
+from fadecast.models.light import wear
+from fadecast.models.light.model import builtin_model
+from fadecast.models.light.typical import life_if_cooler, life_if_dimmer, typical_output
+from fadecast.view.contents import KINDS, MOST_MARKED, Contents
+from tests.view.messages import alert, forecast, learned_model, ltb
 
 
-def test_a_year_of_minutes_is_thinned_evenly():
-    history = Trace()
-    for minute in range(525_601):
-        history.add(minute / 60, 1.0)
-    assert len(history.hours) <= MOST_POINTS
-    assert (history.hours[0], history.hours[-1]) == (0, 8760)
-    assert max(later - earlier for earlier, later in pairwise(history.hours)) < 8760 / (MOST_POINTS / 4)
-
-
-@given(st.randoms(use_true_random=True), st.integers(1, 1000))
-def test_a_history_is_a_bounded_ordered_sample_that_ends_with_the_newest_reading(random, count):
-    hours = list(accumulate(random.choice([-0.5, 0, 0.01, 1, 168]) for _ in range(count)))
-    history = Trace()
-    for hour in hours:
-        history.add(hour, -hour)
-        assert len(history.hours) <= MOST_POINTS
-    assert list(history.hours) == sorted(set(history.hours) & set(hours))
-    assert [-output for output in history.outputs] == list(history.hours)
-    assert history.hours[-1] == hours[-1]
-
-
-def test_a_replaced_device_starts_a_new_history_though_its_meter_runs_on():
-    fleet = Contents()
-    fleet.take([forecast("a", 100, output=0.6), forecast("a", 200, output=1, life=2), forecast("a", 300, life=2)])
-    assert fleet.detail("forecasts", "a")["readings"] == {"hours": [200, 300], "outputs": [1, 0.9]}
+def rows(fleet, kind, scores=None):
+    table = fleet.overview(scores or {})["tables"][kind]
+    return [dict(zip(table["columns"], row, strict=True)) for row in table["rows"]]
 
 
 def test_a_tombstone_removes_its_row():
     fleet = Contents()
     fleet.take([ltb("kept"), ltb("gone"), ("ltb", b"gone", None), ("ltb", None, None)])
-    assert [row[0] for row in fleet.tables()["ltb"]["rows"]] == ["kept"]
+    assert [row["part_number"] for row in rows(fleet, "ltb")] == ["kept"]
 
 
 def shown(fleet):
-    return fleet.tables(), fleet.detail("forecasts", "a")
+    return fleet.overview({})["tables"], fleet.detail("forecasts", "a")
 
 
-@given(st.sampled_from(KINDS), st.binary() | st.sampled_from([b"[]", b"{}", b'{"device_id": "a", "hours": NaN}']))
+FOREIGN = [b"[]", b"{}", b'{"device_id": "a", "hours": NaN}', b'{"device_id": "\xff", "hours": 1}', b'{"x":' * 9000]
+
+
+@given(st.sampled_from(KINDS), st.binary() | st.sampled_from(FOREIGN))
 def test_a_foreign_message_is_counted_and_changes_nothing(kind, value):
     fleet = Contents()
     fleet.take([forecast("a")])
     before = shown(fleet)
     fleet.take([(kind, b"a", value)])
     assert (fleet.unreadable, shown(fleet)) == (1, before)
+
+
+def test_a_device_keeps_its_last_few_alerts_until_it_is_retired():
+    fleet = Contents()
+    fleet.take([forecast("a"), *(alert("a", episode=number, hours=number) for number in range(100))])
+    assert [each.hours for each in fleet.detail("forecasts", "a")["alerts"]] == list(range(100 - MOST_MARKED, 100))
+    fleet.take([("forecasts", b"a", None), forecast("a")])
+    assert not fleet.detail("forecasts", "a")["alerts"]
+
+
+def test_each_part_has_the_model_of_most_of_its_devices_and_the_sum_of_their_scores():
+    learned, sent = learned_model(), learned_model().changed(learned=False, devices=7)
+    fleet = Contents()
+    fleet.take([("learned", b"A/learned", learned.to_json()), ("models", b"B/1", sent.to_json())])
+    fleet.take([("models", b"C/withdrawn", b'{"withdrawn": true}')])
+    versions = {"a1": "generic-1", "a2": "learned-old", "a3": "learned-old", "b1": sent.version, "c1": "generic-1"}
+    fleet.take(forecast(name, part_number=name[0].upper(), model_version=versions[name]) for name in versions)
+    found = rows(fleet, "models", {"a1": (10, 9), "a2": (30, 26), "gone": (5, 0)})
+    fields = "part_number", "origin", "model_version", "lives_learned_from", "scored", "covered"
+    assert [tuple(row[field] for field in fields) for row in found] == [
+        ("A", "learned", learned.version, 60, 40, 35),
+        ("B", "yours", sent.version, 7, 0, 0),
+        ("C", "generic", "generic-1", None, 0, 0),
+    ]
+    assert fleet.unreadable == 0
+
+
+def test_what_a_model_is_said_to_have_learned_is_what_it_forecasts():
+    model = learned_model()
+
+    def forecast_at(hours, celsius=45.0, current=350.0):
+        state = np.zeros(wear.STATE_SIZE)
+        wear.start(model.packed, state)
+        return wear.predict(model.packed, state, hours, celsius, current)[0]
+
+    hours = np.array([100.0, 1000.0, 5000.0])
+    typical = typical_output(model, hours)
+    assert typical == pytest.approx([forecast_at(each) for each in hours], abs=1e-3)
+    assert forecast_at(1000 * life_if_cooler(model), celsius=35.0) == pytest.approx(typical[1], abs=1e-3)
+    assert forecast_at(1000 * life_if_dimmer(model), current=280.0) == pytest.approx(typical[1], abs=1e-3)
+    steady = builtin_model().changed(temperature_c={"lowest": 44, "typical": 45, "highest": 46}, current_ma=None)
+    assert (life_if_cooler(steady), life_if_dimmer(steady)) == (None, None)

@@ -10,7 +10,6 @@ from playwright.sync_api import expect
 from fadecast.errors import BrokerError, InputError
 from fadecast.messages.alerts import Alert
 from fadecast.view import server
-from fadecast.view.contents import KINDS
 from fadecast.view.report import write_report
 from tests.view.browser import serving
 from tests.view.messages import alert, case, forecast, ltb, plan, record, values
@@ -43,7 +42,8 @@ def showing(request, page, tmp_path):
                 page.goto(url)
                 yield
         else:
-            frames = {kind: pl.DataFrame(values(records, kind), infer_schema_length=None) for kind in KINDS}
+            kinds = {kind for kind, _, _ in records}
+            frames = {kind: pl.DataFrame(values(records, kind), infer_schema_length=None) for kind in kinds}
             write_report(tmp_path / "report.html", **frames)
             page.goto((tmp_path / "report.html").as_uri())
             yield

@@ -11,6 +11,7 @@ const state = { tables: {}, unreadable: 0, kind: null, key: null, site: "", ...U
 function take({ tables, unreadable }) {
   state.unreadable = unreadable;
   for (const [kind, { columns, rows }] of Object.entries(tables)) {
+    if (!TABS[kind]) continue;
     state.tables[kind] = rows.map((values, position) => {
       const row = { key: values[0], position };
       columns.forEach((name, index) => (row[name] = values[index]));
@@ -18,6 +19,10 @@ function take({ tables, unreadable }) {
       return row;
     });
     state.tables[kind].sort(byRank);
+  }
+  for (const { kind, device_id } of state.tables.alerts ?? []) {
+    const device = kind === "device_silent" && state.tables.forecasts?.find((row) => row.key === device_id);
+    if (device) device.health = "silent";
   }
   if (state.kind) render();
   else navigate();
