@@ -8,11 +8,12 @@ import numpy as np
 
 from fadecast.messages.parts import PartUpdate
 from fadecast.models.ltb.baselines import KaplanMeier
-from fadecast.models.ltb.lives import YEAR_DAYS, in_years, observe
+from fadecast.models.ltb.lives import in_years, observe
 from fadecast.models.ltb.outlook import HORIZONS_YEARS
 from fadecast.models.ltb.parts import Part
 from fadecast.models.ltb.simulate import simulate_catalog
 from fadecast.models.ltb.survival import SurvivalModel
+from fadecast.models.periods import YEAR_DAYS
 
 TODAY = date(2027, 1, 1)
 FIRST_SEED = 1000

@@ -15,12 +15,13 @@ from sklearn.metrics import roc_auc_score
 
 from fadecast.api.catalog_files import read_catalog
 from fadecast.models.ltb.leaks import find_leaks
-from fadecast.models.ltb.lives import YEAR_DAYS, in_years
+from fadecast.models.ltb.lives import in_years
 from fadecast.models.ltb.outlook import LEVELS, Outlook
 from fadecast.models.ltb.parts import Part, stage_of
 from fadecast.models.ltb.simulate import simulate_catalog
 from fadecast.models.ltb.snapshots import SnapshotModel
 from fadecast.models.ltb.spells import Spell, spells_in
+from fadecast.models.periods import YEAR_DAYS
 
 TODAY = date(2027, 1, 1)
 FIRST_SEED = 1000

@@ -20,6 +20,7 @@ from fadecast.domain.supply.ledger import Ledger
 from fadecast.domain.supply.planner import Planner
 from fadecast.domain.supply.policy import PlanPolicy
 from fadecast.messages.parts import LtbForecast
+from fadecast.messages.plans import Plan
 
 TODAY, YEAR, MONTH, WEEK = date(2027, 1, 1), 365.25, 365.25 / 12, 7
 PATHS, DRAWS, LEVEL, RATE_ERROR, NOTICE_DAYS = 400, 40_000, 0.95, 0.1, 183
@@ -147,6 +148,10 @@ def planned(parts: list[Part], **product) -> Planner:
     return planner
 
 
+def plan_of(part: Part) -> Plan:
+    return Plan.model_validate_json(planned([part]).parts["P"].message)
+
+
 def any_part(rng, name="P", like: Part | None = None, kinds=("near", "far", "ended", "forecast")) -> Part:
     support = like.support_days if like else int(rng.integers(5, 12) * YEAR)
     ltb_days = {
@@ -188,7 +193,7 @@ def errors_of_part(seed: int) -> dict[str, float]:
     rng = np.random.default_rng(seed)
     part = any_part(rng)
     part = replace(part, supply=part.supply | {"substitution_cost": 20_000})
-    plan, found = planned([part]).parts["P"].plan, {}
+    plan, found = plan_of(part), {}
     if "last_buy" in plan.costs:
         costs, orders = np.transpose([simulate(part, ltb, part.support_days) for ltb in part.ltb_days])
         found["last buy, cost"] = plan.costs["last_buy"] / costs.mean() - 1
@@ -198,7 +203,7 @@ def errors_of_part(seed: int) -> dict[str, float]:
     if len(part.ltb_days) == 1 and plan.shortfall:
         if rng.random() < 0.3:
             part = replace(part, supply=part.supply | {"shelf_life_months": 36})
-        plan = planned([replace(part, supply=part.supply | {"substitution_cost": 0})]).parts["P"].plan
+        plan = plan_of(replace(part, supply=part.supply | {"substitution_cost": 0}))
         if plan.resolution == "substitution" and plan.switch_date:
             cost, order = simulate(part, part.ltb_days[0], (plan.switch_date - TODAY).days)
             found["substitution, cost"] = plan.costs["substitution"] / cost - 1

@@ -22,7 +22,12 @@ SHOWN = 5
 
 
 def read_catalog(sources: Sources, options: ReadOptions | None = None) -> dict[str, Part]:
-    """The parts by key, as the daemon would hold them after `fadecast send parts` of each source in turn."""
+    """The parts by key."""
+    return revise_catalog(sources, options).parts()
+
+
+def revise_catalog(sources: Sources, options: ReadOptions | None = None) -> Revision:
+    """The catalog as the daemon would hold it after `fadecast send parts` of each source in turn."""
     revision = Revision({})
     tables = read_several(each_source(sources), options)
     _note_order(tables)
@@ -34,7 +39,7 @@ def read_catalog(sources: Sources, options: ReadOptions | None = None) -> dict[s
     for key, part in parts.items():
         if part.same_as and len(chain_of(revision.namesakes, key, part)) == 1:
             log.warning("%s is the same as %s, which is not one part of the catalog", quoted(key), quoted(part.same_as))
-    return parts
+    return revision
 
 
 def each_source(sources: Sources) -> list[Source]:

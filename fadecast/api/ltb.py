@@ -1,16 +1,17 @@
 """Last-time-buy dates from a catalog in a file or a data frame."""
 
 import logging
-from collections.abc import Callable, Iterable, Sequence
-from datetime import UTC, date, datetime, time
+from collections.abc import Callable, Collection, Iterable, Sequence
+from datetime import UTC, date, datetime
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import polars as pl
 from pydantic import ValidationError
 
-from fadecast.api.catalog_files import Sources, read_catalog
-from fadecast.domain.catalog.catalog import Catalog, forecast_all, leak_warning, warnings_of
+from fadecast.api.catalog_files import Sources, read_catalog, revise_catalog
+from fadecast.domain.catalog.catalog import leak_warning, warnings_of
 from fadecast.domain.catalog.forecaster import evidence_in, leaks_in
+from fadecast.domain.catalog.listing import Listing
 from fadecast.domain.catalog.policy import Learner, LtbPolicy
 from fadecast.errors import InputError, explain
 from fadecast.messages.frames import message_frame
@@ -67,11 +68,9 @@ def forecast_catalog(
     progress: Progress | None = None,
 ) -> dict[str, LtbForecast]:
     """The messages behind `forecast_ltb`, with their quantiles, by their key on the `ltb` topic."""
-    policy = policy or LtbPolicy()
-    forecaster, forecasts = forecast_all(_read(catalog, policy, options), _day(as_of), policy, progress)
-    for warning in warnings_of(forecaster):
-        log.warning(warning)
-    return forecasts
+    listing = load_catalog(catalog, as_of=as_of, policy=policy, options=options)
+    listing.forecast(listing.parts, progress)
+    return listing.forecasts
 
 
 def load_catalog(
@@ -80,18 +79,15 @@ def load_catalog(
     as_of: date | str | None = None,
     policy: LtbPolicy | None = None,
     options: ReadOptions | None = None,
-    progress: Progress | None = None,
-) -> Catalog:
-    """The catalog with its forecasts made, as the daemon would hold it after being sent these files in turn."""
+) -> Listing:
+    """The catalog with its model fitted, as the daemon would hold it after being sent these files in turn."""
     policy = policy or LtbPolicy()
-    catalog = Catalog(warn=log.warning)
-    catalog.set_policy(policy)
-    catalog.set_time(datetime.combine(_day(as_of), time(), UTC))
-    for key, part in _read(sources, policy, options).items():
-        catalog.put(key, part)
-    while job := catalog.job(progress):
-        catalog.finish(job())
-    return catalog
+    revision = revise_catalog(sources, options)
+    _note_unknown(revision.parts().values(), policy)
+    listing = Listing(revision.namesakes, day_of(as_of), policy)
+    for warning in warnings_of(listing.forecaster):
+        log.warning(warning)
+    return listing
 
 
 def forecast_frame(forecasts: Iterable[LtbForecast]) -> pl.DataFrame:
@@ -126,13 +122,13 @@ def evaluate_ltb(
     from fadecast.models.ltb import backtest
     from fadecast.models.ltb.contenders import count_contenders, fit_contenders
 
-    policy, today = policy or LtbPolicy(), _day(as_of)
+    policy, today = policy or LtbPolicy(), day_of(as_of)
     try:
         learners = [LtbPolicy(learner=learner).learner for learner in learners]
     except ValidationError as error:
         raise InputError(explain(error)) from None
     parts = evidence_in(read_catalog(catalog, options).values(), today, policy)
-    chosen = _splits(parts, today, splits, [_day(cut) for cut in cuts], policy, seed)
+    chosen = _splits(parts, today, splits, [day_of(cut) for cut in cuts], policy, seed)
     # A leak shows only against today's statuses, and would flatter every split.
     leaks = leaks_in(parts, policy)
     for leak in leaks.items():
@@ -154,16 +150,12 @@ def evaluate_ltb(
     )
 
 
-def _read(sources: Sources, policy: LtbPolicy, options: ReadOptions | None) -> dict[str, Part]:
-    """The parts by key, with a warning of the columns and statuses that are not known."""
-    by_key = read_catalog(sources, options)
-    parts = by_key.values()
+def _note_unknown(parts: Collection[Part], policy: LtbPolicy) -> None:
     columns = {name for part in parts for name in part.features}
     for name in {*policy.ignore_columns, *policy.keep_columns} - columns:
         log.warning("the settings name the column %s, but the catalog has no such feature", quoted(name))
     if unknown := sorted({part.status or "" for part in parts if not part.ltb_date and not stage_of(part.status)}):
         log.warning("parts whose status is not known get no forecast: %s", ", ".join(map(quoted, unknown[:5])))
-    return by_key
 
 
 def _splits(
@@ -193,5 +185,5 @@ def _splits(
     return usable
 
 
-def _day(given: date | str | None) -> date:
+def day_of(given: date | str | None) -> date:
     return parse_date(given) or datetime.now(UTC).date()

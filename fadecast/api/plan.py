@@ -10,12 +10,13 @@ import polars as pl
 from pydantic import ValidationError
 
 from fadecast.api.bom import Boms, product_messages, read_boms
-from fadecast.api.bom_rows import BomRow
 from fadecast.api.catalog_files import Sources, each_source
-from fadecast.api.supply import Progress, load_planner, take
+from fadecast.api.ltb import Progress, day_of
+from fadecast.api.supply import load_planner, measuring_wear, take
 from fadecast.api.supply_files import read_cases
 from fadecast.domain.catalog.policy import LtbPolicy
 from fadecast.domain.devices.policy import LightPolicy
+from fadecast.domain.supply.facts import PartFacts
 from fadecast.domain.supply.ledger import Ledger
 from fadecast.domain.supply.planner import Planner
 from fadecast.domain.supply.policy import PlanPolicy
@@ -28,6 +29,7 @@ from fadecast.tables import ReadOptions, Source, read_table
 
 log = logging.getLogger(__name__)
 
+PLANS_AT_ONCE = 4000  # reading JSON takes several times its size in memory
 _ROWS_SCHEMA: dict[str, Any] = {"bom_rows": pl.List(pl.Int64), "bom_files": pl.List(pl.String)}
 
 
@@ -39,6 +41,18 @@ class Plans(NamedTuple):
     """
     products: pl.DataFrame
     """A row for each product, with the fields of the `redesigns` topic."""
+
+
+class _Row(NamedTuple):
+    """What the result needs of a BOM row."""
+
+    file: str
+    number: int
+    part_number: str | None
+    manufacturer: str | None
+    description: str | None
+    outcome: str | None
+    reason: str | None
 
 
 def plan_purchases(bom: Sources, catalog: Sources | None = None, **arguments: Any) -> pl.DataFrame:
@@ -86,29 +100,43 @@ def plan_products(
         Product.model_validate({"product": "-", **defaults})
     except ValidationError as error:
         raise InputError(explain(error)) from None
+    today, policy, ledger = day_of(as_of), policy or PlanPolicy(), Ledger()
+    with measuring_wear(readings, today, model, light_policy, options, progress) as wear_messages:
+        rows = _take_boms(ledger, bom, products, defaults, options)
+        for key, case in read_cases(read_table(cases, "cases", options)).items() if cases is not None else ():
+            ledger.put("cases", key, case)
+        planner = load_planner(ledger, catalog, supply, today, ltb_policy, options, progress)
+        if readings is not None:
+            planner.prepare(policy, _on_boms(planner), progress)  # most parts have no readings, and need not wait
+            take(ledger, "demand", wear_messages())
+            planner.gather(catalog_changed=False)
+    _note_parts_off_boms(planner)
+    planner.plan(policy, _on_boms(planner), progress)
+    by_product = message_frame(ProductPlan, (product.message for product in planner.products.values()))
+    messages, accounts = _accounts(planner, rows)
+    del planner, ledger  # which makes room for the frame
+    return Plans(_parts_frame(messages, accounts), by_product)
+
+
+def _take_boms(
+    ledger: Ledger, bom: Sources, products: Source | None, defaults: dict[str, Any], options: ReadOptions | None
+) -> list[_Row]:
     boms = read_boms(each_source(bom), options)
-    ledger = Ledger()
     take(ledger, "bom", boms.messages(defaults))
     if products is not None:
         take(ledger, "bom", _of_known_products(product_messages(products, options), boms))
-    for key, case in read_cases(read_table(cases, "cases", options)).items() if cases is not None else ():
-        ledger.put("cases", key, case)
-    planner = load_planner(
-        ledger,
-        catalog,
-        supply,
-        readings,
-        as_of=as_of,
-        model=model,
-        ltb_policy=ltb_policy,
-        light_policy=light_policy,
-        options=options,
-        progress=progress,
-    )
-    _keep_to_the_boms(planner)
-    planner.plan(policy or PlanPolicy(), progress)
-    by_product = message_frame(ProductPlan, (product.message for product in planner.products.values()))
-    return Plans(_parts_frame(planner, boms), by_product)
+    return [
+        _Row(
+            file,
+            row.number,
+            row.part_number,
+            row.cells["manufacturer"],
+            row.cells["description"],
+            row.outcome,
+            row.reason,
+        )
+        for file, row in boms.rows
+    ]
 
 
 def _of_known_products(messages: list[tuple[bytes, bytes]], boms: Boms) -> list[tuple[bytes, bytes]]:
@@ -124,11 +152,14 @@ def _of_known_products(messages: list[tuple[bytes, bytes]], boms: Boms) -> list[
     return known
 
 
-def _keep_to_the_boms(planner: Planner) -> None:
+def _on_boms(planner: Planner) -> list[PartFacts]:
+    return [part for part in planner.facts.all if part.placings]
+
+
+def _note_parts_off_boms(planner: Planner) -> None:
     others = [part for part in planner.facts.all if not part.placings]
     _note_unused("parts in the supply that are on no BOM", [part.key for part in others if part.supply])
     _note_unused("parts in the readings that are on no BOM", [part.key for part in others if part.demand])
-    planner.facts.all = [part for part in planner.facts.all if part.placings]
 
 
 def _note_unused(what: str, names: list[str]) -> None:
@@ -138,28 +169,41 @@ def _note_unused(what: str, names: list[str]) -> None:
         )
 
 
-def _parts_frame(planner: Planner, boms: Boms) -> pl.DataFrame:
-    """Every BOM row is in just one row of this frame. One that is skipped goes with its part, if that has a plan."""
-    rows_of: defaultdict[str, list[tuple[str, BomRow]]] = defaultdict(list)
+def _accounts(planner: Planner, rows: list[_Row]) -> tuple[list[bytes], list[list[_Row]]]:
+    """The plans' messages, in order, and the BOM rows of each. Each other row follows, alone.
+
+    A row that is skipped goes with its part, if that has a plan.
+    """
+    rows_of: defaultdict[str, list[_Row]] = defaultdict(list)
     others = []
-    for file, row in boms.rows:
-        part = row.part_number and planner.facts.of(row.part_number, row.cells["manufacturer"])
+    for row in rows:
+        part = row.part_number and planner.facts.of(row.part_number, row.manufacturer)
         if part and part.placings and row.outcome != "rejected":
-            rows_of[part.key].append((file, row))
+            rows_of[part.key].append(row)
         else:
-            others.append((file, row))
-    others.sort(key=lambda other: other[1].outcome != "rejected")
+            others.append(row)
+    others.sort(key=lambda row: row.outcome != "rejected")
     ranked = planner.ranked()
-    plans = message_frame(Plan, (message for _, _, message in ranked))
-    accounts = [rows_of[key] for key, _, _ in ranked] + [[other] for other in others]
-    places = [([row.number for _, row in rows], [file for file, _ in rows]) for rows in accounts]
-    unplanned = pl.DataFrame([_unplanned(row) for _, row in others], plans.schema)
-    return pl.concat([plans, unplanned]).hstack(pl.DataFrame(places, _ROWS_SCHEMA, orient="row"))
+    return [message for _, _, message in ranked], [rows_of[key] for key, _, _ in ranked] + [[row] for row in others]
 
 
-def _unplanned(row: BomRow) -> dict[str, Any]:
+def _parts_frame(messages: list[bytes], accounts: list[list[_Row]]) -> pl.DataFrame:
+    starts = range(0, len(messages) or 1, PLANS_AT_ONCE)
+    plans = [message_frame(Plan, messages[start : start + PLANS_AT_ONCE]) for start in starts]
+    unplanned = pl.DataFrame([_unplanned(row) for (row,) in accounts[len(messages) :]], plans[0].schema)
+    places = {
+        "bom_rows": [[row.number for row in rows] for rows in accounts],
+        "bom_files": [[row.file for row in rows] for rows in accounts],
+    }
+    return pl.concat([*plans, unplanned]).hstack(pl.DataFrame(places, _ROWS_SCHEMA))
+
+
+def _unplanned(row: _Row) -> dict[str, Any]:
     is_rejected = row.outcome == "rejected"
-    return {name: row.cells[name] for name in ("part_number", "manufacturer", "description")} | {
+    return {
+        "part_number": row.part_number,
+        "manufacturer": row.manufacturer,
+        "description": row.description,
         "match": row.outcome,
         "match_reason": row.reason,
         "status": "unplanned" if is_rejected else "covered",

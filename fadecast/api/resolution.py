@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from fadecast.api.catalog_files import Sources
-from fadecast.api.supply import Progress, load_planner
+from fadecast.api.ltb import Progress, day_of
+from fadecast.api.supply import load_planner, measuring_wear, take
 from fadecast.api.supply_files import read_cases
 from fadecast.domain.catalog.policy import LtbPolicy
 from fadecast.domain.devices.policy import LightPolicy
@@ -75,20 +76,12 @@ def recommend_resolutions(
         log.warning("%s, so the recommendations rest on the plans' feasibility and costs", learned.why_not)
     elif asked and (absent := set(learned.model.usual).difference(*(case.features for case in asked.values()))):
         log.warning("Features of the history that no case gives: %s", ", ".join(sorted(absent)))
-    planner = load_planner(
-        Ledger(),
-        catalog,
-        supply,
-        readings,
-        as_of=as_of,
-        model=model,
-        ltb_policy=ltb_policy,
-        light_policy=light_policy,
-        options=options,
-        progress=progress,
-    )
-    planner.facts.all = []  # only the cases' own plans are needed
-    planner.plan(plan_policy)
+    today, ledger = day_of(as_of), Ledger()
+    with measuring_wear(readings, today, model, light_policy, options, progress) as wear_messages:
+        planner = load_planner(ledger, catalog, supply, today, ltb_policy, options, progress, asked.values())
+        take(ledger, "demand", wear_messages())
+    planner.gather(catalog_changed=False)
+    planner.plan(plan_policy, only=[])  # the cases' own plans are all that is needed
     answers = advise(list(asked.values()), planner.plan_for, learned, plan_policy)
     messages = (encode(answer, answer.case_id) for answer in answers)
     return message_frame(Recommendation, messages).drop("automatic")  # only the daemon opens cases by itself

@@ -11,4 +11,6 @@ def written(folder, *texts, names=()):
 
 
 def loaded(folder, *texts, names=()):
-    return load_catalog(written(folder, *texts, names=names), as_of=TODAY)
+    listing = load_catalog(written(folder, *texts, names=names), as_of=TODAY)
+    listing.forecast(listing.parts)
+    return listing

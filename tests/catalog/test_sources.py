@@ -19,7 +19,7 @@ NOTICE = "MPN,Last Time Buy Date\na1,2027-09-30\n"
 
 
 def run(*arguments):
-    result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+    result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False, env={"COLUMNS": "1000"})
     assert result.exit_code == 0, result.stderr
     return result
 
@@ -38,9 +38,8 @@ def test_statuses_as_published(stage, statuses):
     assert {status: stage_of(status) for status in statuses.split("|")} == dict.fromkeys(statuses.split("|"), stage)
 
 
-def test_no_sources_give_an_empty_catalog_that_is_ready():
+def test_no_sources_give_an_empty_catalog():
     catalog = load_catalog([])
-    assert catalog.ready
     assert catalog.find("A1").match == "rejected"
 
 

@@ -22,7 +22,7 @@ TODAY = date(2027, 1, 1)
 
 
 def run(*arguments):
-    result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+    result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False, env={"COLUMNS": "1000"})
     assert result.exit_code == 0, result.stderr
     return result
 

@@ -122,6 +122,7 @@ def test_files_laid_over_each_other_equal_the_same_files_sent_in_turn(new_catalo
         daemon.processor.catalog.find("X1")
     daemon.settle()
     by_file = load_catalog(frames, as_of="2027-01-01")
+    by_file.forecast(by_file.parts)
     assert daemon.processor.catalog.parts == by_file.parts
     assert live(daemon) == {key: one.model_dump(mode="json") for key, one in by_file.forecasts.items()}
     for number in "A1", "B1", "C1", "X1":

@@ -35,7 +35,7 @@ def summary(rows):
 def need_of(fleet, days, shared_error=None, life_error=0.1):
     days, forecasts = np.array(days, float), read_forecasts(fleet, 24, shared_error)
     moments = renewal.replacements(forecasts, population.imagine(forecasts, fleet), days, life_error)
-    return Need(days, np.zeros_like(days), wear=WearDemand(*moments, population.WEIGHTS))
+    return Need(days, np.zeros_like(days), 0.0, WearDemand(*moments, population.WEIGHTS))
 
 
 def same(one, other):

@@ -6,8 +6,8 @@ from datetime import UTC, date, datetime, timedelta
 from fadecast.messages.alerts import LTB_ANNOUNCED, LTB_MOVED_EARLIER, LTB_WITHIN_LEAD_TIME, AlertKind
 from fadecast.messages.outputs import Outputs
 from fadecast.messages.parts import LtbForecast
+from fadecast.models.periods import MONTH_DAYS
 
-MONTH_DAYS = 365.25 / 12
 LEAD_MARGIN = timedelta(92)  # a forecast must leave the lead time by this much to clear its alert
 NEWS_ALERT_LIFE = timedelta(90)  # for an alert about an event, which nothing else would clear
 

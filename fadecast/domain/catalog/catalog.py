@@ -13,7 +13,7 @@ from datetime import date, datetime, timedelta
 from functools import partial
 from typing import TypeVar, get_args
 
-from fadecast.domain.catalog.alerts import MONTH_DAYS, PartStanding, Review, is_due
+from fadecast.domain.catalog.alerts import PartStanding, Review, is_due
 from fadecast.domain.catalog.forecaster import Forecaster
 from fadecast.domain.catalog.identity import plain_number
 from fadecast.domain.catalog.matching import CatalogIndex, CatalogMatch
@@ -22,6 +22,7 @@ from fadecast.messages.alerts import CATALOG_ALERTS
 from fadecast.messages.outputs import Outputs, Series
 from fadecast.messages.parts import LtbForecast, Source
 from fadecast.models.ltb.parts import Part
+from fadecast.models.periods import MONTH_DAYS
 from fadecast.spelling.text import quoted
 
 logger = logging.getLogger(__name__)
@@ -104,11 +105,11 @@ class Catalog:
             self.today, self._retrain_due = now.date(), True
             self.unsaved.add(("today", ""))
 
-    def job(self, progress: Callable[[int, int], None] | None = None) -> Callable[[], object] | None:
+    def job(self) -> Callable[[], object] | None:
         if not self._retrain_due or self.today is None:
             return None
         self._retrain_due, self._since_snapshot = False, set()
-        return partial(_retrain, dict(self.parts), dict(self.forecasts), self.today, self._policy, progress)
+        return partial(_retrain, dict(self.parts), dict(self.forecasts), self.today, self._policy)
 
     def finish(self, result: object) -> Outputs:
         assert isinstance(result, _Retrained)
@@ -225,26 +226,13 @@ class Catalog:
             del self.standings[key]
 
 
-def _retrain(
-    parts: dict[str, Part],
-    before: dict[str, LtbForecast],
-    today: date,
-    policy: LtbPolicy,
-    progress: Callable[[int, int], None] | None,
-) -> _Retrained:
-    forecaster, forecasts = forecast_all(parts, today, policy, progress)
-    moved = [(key, one, one.model_dump_json().encode()) for key, one in forecasts.items() if one != before.get(key)]
-    return _Retrained(forecaster, moved)
-
-
-def forecast_all(
-    parts: dict[str, Part], today: date, policy: LtbPolicy, progress: Callable[[int, int], None] | None
-) -> tuple[Forecaster, dict[str, LtbForecast]]:
-    """Fit the model, and give each part its message. No alert is worked out."""
+def _retrain(parts: dict[str, Part], before: dict[str, LtbForecast], today: date, policy: LtbPolicy) -> _Retrained:
     keys = sorted(key for key, part in parts.items() if not part.is_alias)
     in_order = [parts[key] for key in keys]
     forecaster = Forecaster(in_order, today, policy)
-    return forecaster, dict(zip(keys, forecaster.forecasts(in_order, today, progress), strict=True))
+    forecasts = zip(keys, forecaster.forecasts(in_order, today), strict=True)
+    moved = [(key, one, one.model_dump_json().encode()) for key, one in forecasts if one != before.get(key)]
+    return _Retrained(forecaster, moved)
 
 
 def warnings_of(forecaster: Forecaster) -> list[str]:

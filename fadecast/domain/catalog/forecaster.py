@@ -10,9 +10,9 @@ import numpy as np
 
 from fadecast.domain.catalog.policy import LtbPolicy
 from fadecast.messages.parts import LtbForecast
-from fadecast.models.ltb.lives import YEAR_DAYS
 from fadecast.models.ltb.outlook import HORIZONS_YEARS, NRND_RATIO, LifeModel
 from fadecast.models.ltb.parts import Part, stage_of
+from fadecast.models.periods import YEAR_DAYS
 from fadecast.spelling.text import quoted
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ which lends the BOM no date until the user confirms it with `same_as`.
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Mapping
 from datetime import date
 from functools import lru_cache
 from typing import Literal, NamedTuple
@@ -14,7 +14,7 @@ from typing import Literal, NamedTuple
 from fadecast.domain.catalog.identity import Namesakes, chain_of, listed, made_by, parts_named, plain_number
 from fadecast.domain.catalog.makers import related_makers
 from fadecast.messages.parts import LtbForecast
-from fadecast.models.ltb.parts import STAGES, Part, speaks_of_a_seller, tells_stage
+from fadecast.models.ltb.parts import Part, rank_of_stage, speaks_of_a_seller, tells_stage
 from fadecast.spelling.text import fold
 
 # Tape, reel, tube and lead-free marks, Infineon's packing codes, and a distributor's own endings.
@@ -33,24 +33,47 @@ class CatalogMatch(NamedTuple):
     forecast: LtbForecast | None = None
 
 
+class _Names:
+    """Parts by some of their names. A part is filed when a search first follows its change."""
+
+    def __init__(self, parts: Mapping[str, Part], names_of: Callable[[Part], Collection[str]]) -> None:
+        self._parts, self._names_of = parts, names_of
+        self._keys: defaultdict[str, set[str]] = defaultdict(set)
+        self._filed: dict[str, Part] = {}
+        self.outdated = dict.fromkeys(parts)
+
+    def parts(self, name: str) -> dict[str, Part]:
+        if self.outdated:
+            for key in self.outdated:
+                self._file(key)
+            self.outdated = {}
+        return {key: self._parts[key] for key in self._keys.get(name, ())}
+
+    def _file(self, key: str) -> None:
+        before, part = self._filed.pop(key, None), self._parts.get(key)
+        for name in self._names_of(before) if before else ():
+            self._keys[name].discard(key)
+            if not self._keys[name]:
+                del self._keys[name]
+        for name in self._names_of(part) if part else ():
+            self._keys[name].add(key)
+            self._filed[key] = self._parts[key]
+
+
 class CatalogIndex:
-    """Reads the catalog's own tables. A part is indexed when a search first follows its change."""
+    """Reads the catalog's own tables."""
 
     def __init__(self, parts: Mapping[str, Part], namesakes: Namesakes) -> None:
-        self._parts, self._namesakes = parts, namesakes
-        self._by_code: defaultdict[str, set[str]] = defaultdict(set)
-        self._by_stem: defaultdict[str, set[str]] = defaultdict(set)
-        self._indexed: dict[str, Part] = {}
-        self._outdated: set[str] = set()
+        self._namesakes = namesakes
+        self._by_code, self._by_stem = _Names(parts, _codes_of), _Names(parts, _stems_of)
 
     def outdate(self, key: str) -> None:
-        self._outdated.add(key)
+        self._by_code.outdated[key] = self._by_stem.outdated[key] = None
 
     def find(self, part_number: str, manufacturer: str | None, today: date) -> CatalogMatch:
         """The match, without its forecast."""
-        self._refresh()
         numbered = parts_named(self._namesakes, part_number)
-        coded = self._looked_up(self._by_code, plain_number(part_number))
+        coded = self._by_code.parts(plain_number(part_number))
         if not numbered and not coded:
             return self._suggestion(part_number)
         own, ordered = _of_maker(numbered, manufacturer), _of_maker(coded, manufacturer)
@@ -103,7 +126,7 @@ class CatalogIndex:
     def _suggestion(self, part_number: str) -> CatalogMatch:
         near: dict[str, Part] = {}
         for stem in _stems(part_number):
-            near |= self._looked_up(self._by_stem, stem)
+            near |= self._by_stem.parts(stem)
         targets = self._targets(near)
         parts = [targets[key] for key in sorted(targets) if not targets[key].is_alias][:MOST_SUGGESTIONS]
         if parts:
@@ -113,26 +136,13 @@ class CatalogIndex:
     def _targets(self, parts: Mapping[str, Part]) -> dict[str, Part]:
         return dict(chain_of(self._namesakes, key, part)[-1] for key, part in parts.items())
 
-    def _looked_up(self, index: Mapping[str, set[str]], name: str) -> dict[str, Part]:
-        return {key: self._parts[key] for key in index.get(name, ())}
 
-    def _refresh(self) -> None:
-        while self._outdated:
-            key = self._outdated.pop()
-            if before := self._indexed.pop(key, None):
-                for index, name in self._entries(before):
-                    index[name].discard(key)
-                    if not index[name]:
-                        del index[name]
-            if part := self._parts.get(key):
-                self._indexed[key] = part
-                for index, name in self._entries(part):
-                    index[name].add(key)
+def _codes_of(part: Part) -> Collection[str]:
+    return part.ordering_codes and set(map(plain_number, part.ordering_codes)) - {plain_number(part.part_number)}
 
-    def _entries(self, part: Part) -> list[tuple[defaultdict[str, set[str]], str]]:
-        codes = set(map(plain_number, part.ordering_codes)) - {plain_number(part.part_number)}
-        stems = {stem for number in (part.part_number, *codes) for stem in _stems(number)}
-        return [(self._by_code, code) for code in codes] + [(self._by_stem, stem) for stem in stems]
+
+def _stems_of(part: Part) -> Collection[str]:
+    return _stems(part.part_number).union(*map(_stems, _codes_of(part)))
 
 
 def _of_maker(parts: Mapping[str, Part], manufacturer: str | None) -> dict[str, Part]:
@@ -154,8 +164,7 @@ def _own_status(aliases: Mapping[str, Part]) -> str:
 
 def _progress(part: Part, today: date) -> tuple[int, int]:
     """How near its end a part is. Within a stage, a date counts for more than none, and an earlier one for more."""
-    stage = part.stage(today)
-    return STAGES.index(stage) if stage else -1, -(part.ltb_date or date.max).toordinal()
+    return rank_of_stage(part.stage(today)), -(part.ltb_date or date.max).toordinal()
 
 
 @lru_cache(maxsize=2**14)

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 LEAST_POSSIBLE_CHANCE = 0.05  # that the history must leave to the possible resolutions
 MOST_REASONS = 3
+MOST_FACTS = 12
 
 
 def advise(
@@ -28,17 +29,24 @@ def advise(
     overruled = {past.resolution for past in history.cases if asked and past.resolution in facts_of(past).ruled_out}
     opinions = iter(history.model.opinions(asked) if history.model else ())
     return [
-        Recommendation(
-            case_id=case.case_id,
-            part_number=case.part_number,
-            state="decided",
-            resolution=case.resolution,
-            source="decision",
-        )
+        _decision(case)
         if case.resolution
         else _recommend(case, plan_of(case), next(opinions, None), history, overruled, policy)
         for case in cases
     ]
+
+
+def _decision(case: KeptCase) -> Recommendation:
+    """With the facts on which it was made."""
+    return Recommendation(
+        case_id=case.case_id,
+        part_number=case.part_number,
+        state="decided",
+        resolution=case.resolution,
+        source="decision",
+        reasons=[f"{_fact(case, name)}." for name in list(case.features)[:MOST_FACTS]],
+        ruled_out={name: why for name, why in facts_of(case).ruled_out.items() if name != case.resolution},
+    )
 
 
 def _recommend(

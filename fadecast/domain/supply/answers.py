@@ -14,13 +14,14 @@ from pydantic import BaseModel
 from fadecast.domain.catalog.catalog import Catalog, put_or_remove
 from fadecast.domain.supply.advice import advise
 from fadecast.domain.supply.cases import AUTOMATIC, KeptCase, Precedents, learn
+from fadecast.domain.supply.gist import Gist
 from fadecast.domain.supply.ledger import Ledger
 from fadecast.domain.supply.planner import Planner
 from fadecast.domain.supply.policy import PlanPolicy
 from fadecast.domain.supply.shortfall import PlanRecord, follow_shortfall
 from fadecast.messages.alerts import SHORTFALL
 from fadecast.messages.outputs import Outputs, Series
-from fadecast.messages.plans import Plan, encode
+from fadecast.messages.plans import encode
 
 
 class CaseRecord(BaseModel):
@@ -159,7 +160,7 @@ class Answers:
         for key in sorted(changed - planner.parts.keys()):
             self._publish_plan(key, None, None, today, outputs)
 
-    def _publish_plan(self, part: str, plan: Plan | None, value: bytes | None, today: date, outputs: Outputs) -> None:
+    def _publish_plan(self, part: str, plan: Gist | None, value: bytes | None, today: date, outputs: Outputs) -> None:
         last = self.plans.get(part) or PlanRecord()
         record = last.model_copy(update={"id": plan and plan.id, "short": plan is not None and plan.status == "short"})
         follow_shortfall(record, part, plan, today, self._now, outputs)

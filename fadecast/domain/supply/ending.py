@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from fadecast.domain.catalog.identity import plain_number
 from fadecast.domain.supply.facts import PartFacts
 from fadecast.messages.parts import LtbForecast, Source
-from fadecast.models.ltb.parts import STAGES, Stage, stage_of, tells_stage
+from fadecast.models.ltb.parts import Stage, rank_of_stage, stage_of, tells_stage
 from fadecast.spelling.text import fold, quoted
 
 _NOT_YET_SOLD = re.compile(
@@ -34,7 +34,7 @@ def ending_of(facts: PartFacts, today: date) -> Ending:
     ending = _listed(facts.found.forecast)
     lines = [line for _, line in facts.placings]
     statuses = sorted({line.status for line in lines if line.status and tells_stage(line.status)})
-    if status := max(statuses, key=lambda status: _progress(stage_of(status)), default=None):
+    if status := max(statuses, key=lambda status: rank_of_stage(stage_of(status)), default=None):
         ending = _with_status(ending, status)
     stated = [line.ltb_date for line in lines if line.ltb_date]
     is_sooner = ending.source == "announced" and any(day < (ending.ltb_date or day) for day in stated)
@@ -64,7 +64,7 @@ def _listed(forecast: LtbForecast | None) -> Ending:
 
 def _with_status(ending: Ending, status: str) -> Ending:
     stage = stage_of(status)
-    if _progress(stage) <= _progress(ending.stage):
+    if rank_of_stage(stage) <= rank_of_stage(ending.stage):
         return ending._replace(status=ending.status or (status if stage == ending.stage else None))
     if ending.source == "announced":
         return ending
@@ -72,10 +72,6 @@ def _with_status(ending: Ending, status: str) -> Ending:
     if stage in ("last_buy", "ended"):
         return Ending("ended" if stage == "ended" else "withheld", stage, status, note=note)
     return ending._replace(stage=stage, status=status, note=note)
-
-
-def _progress(stage: Stage | None) -> int:
-    return STAGES.index(stage) if stage else -1
 
 
 def alternates_of(facts: PartFacts) -> tuple[list[str], str | None]:

@@ -1,7 +1,7 @@
 """All that the ledger and the catalog say of each part, however each of them writes its number and its maker."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -20,7 +20,7 @@ class Placing(NamedTuple):
     line: BomLine
 
 
-@dataclass
+@dataclass(slots=True)
 class PartFacts:
     """A plan is a function of these, the date, the settings, and the redesigns of the part's products."""
 
@@ -51,6 +51,17 @@ class PartFacts:
             if given := [one.qualification_months for one in records if one.qualification_months is not None]:
                 return max(given)
         return None
+
+
+def names_in(ledger: Ledger) -> Iterator[tuple[str, str | None]]:
+    """Nearly all the numbers and makers that `Parts` will look for in the catalog."""
+    for line in (line for page in ledger.pages.values() for line in page.lines):
+        yield line.part_number, line.manufacturer
+        yield from ((one.part_number, one.manufacturer) for one in line.alternates)
+        if line.mpn:
+            yield line.mpn, line.manufacturer
+    yield from ((record.part_number, record.manufacturer) for record in ledger.supply.values())
+    yield from ((case.part_number, None) for case in ledger.cases.values() if case.part_number)
 
 
 class Parts:

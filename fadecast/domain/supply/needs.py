@@ -15,17 +15,18 @@ from fadecast.domain.supply.policy import PlanPolicy
 from fadecast.messages.bom import Product
 from fadecast.messages.plans import DemandSource
 from fadecast.messages.supply import Supply
+from fadecast.models.periods import YEAR_DAYS
 from fadecast.models.planner import population, renewal, wear
 from fadecast.models.planner.counts import Floats
 from fadecast.models.planner.forecasts import read_forecasts
-from fadecast.models.planner.purchase import YEAR_DAYS, Draw, Need, WearDemand
+from fadecast.models.planner.purchase import Draw, Need, WearDemand
 from fadecast.models.planner.wear import FleetWear
 
 NO_PRODUCT = ""  # takes the demand of a part that is on no BOM
 FIT_HOURS = 1e9
 
 
-@dataclass
+@dataclass(slots=True)
 class Use:
     """One product's use of a part."""
 
@@ -39,7 +40,7 @@ class Use:
     failure_rate: float | None = None
 
 
-@dataclass
+@dataclass(slots=True)
 class Evidence:
     """The demand for a part: a draw for each product whose demand is known."""
 
@@ -56,7 +57,7 @@ class Evidence:
         """Of these products, or of all. One that is in `stops` takes no more after that day."""
         stops = stops or {}
         draws = [
-            draw._replace(last_day=min(draw.last_day, stops.get(product, draw.last_day)))
+            draw._replace(last_day=stop) if (stop := stops.get(product, np.inf)) < draw.last_day else draw
             for product, draw in self.draws.items()
             if product in products or not products
         ]
@@ -70,6 +71,13 @@ def quarter_ends(today: date, end: date) -> tuple[tuple[date, ...], Floats]:
     ends = [date(year, month, calendar.monthrange(year, month)[1]) for year, month in months]
     dates = (*(day for day in ends if today < day < end), end)
     return dates, np.array([0.0, *((day - today).days for day in dates)])
+
+
+@lru_cache(256)
+def _days_with(today: date, end: date, turns: frozenset[date]) -> Floats:
+    """The days of `quarter_ends`, with the `turns` that lie among them."""
+    quarters = quarter_ends(today, end)[1]
+    return np.union1d(quarters, np.clip([(day - today).days for day in turns], 0, quarters[-1]))
 
 
 def uses_of(placings: Sequence[Placing], record: Mapping[str, Any], supply: Supply, today: date) -> list[Use]:
@@ -134,10 +142,10 @@ def weigh_demand(
 ) -> Evidence:
     """Each use must have an end of support that is still ahead."""
     ends = [use.support_until or today for use in uses]
-    turns = [(day - today).days for day in (*ends, *(use.production_until or today for use in uses))]
-    quarters = quarter_ends(today, max(ends))[1]
-    days = np.union1d(quarters, np.clip(turns, 0, quarters[-1]))
-    evidence = Evidence(days, policy.rate_error, 0 if fleet is None else int(fleet.cohorts[:, wear.DEVICES].sum()))
+    days = _days_with(today, max(ends), frozenset([*ends, *(use.production_until or today for use in uses)]))
+    evidence = Evidence(
+        days, float(policy.rate_error), 0 if fleet is None else int(fleet.cohorts[:, wear.DEVICES].sum())
+    )
     in_service = max(sum(use.in_service or 0 for use in uses), evidence.devices)
     if fleet is not None and wear.has_forecast(fleet.cohorts).any():
         evidence.wear = _wear(supply, fleet, in_service, policy, evidence)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from datetime import date, timedelta
-from typing import get_args
+from typing import Any, get_args
 
 import numpy as np
 
@@ -12,19 +12,24 @@ from fadecast.domain.supply.reasons import reason_for
 from fadecast.domain.supply.redesigns import Replacement, Stake
 from fadecast.domain.supply.situation import LAST_ORDER_DAYS, Situation
 from fadecast.messages.plans import Plan, Spending, Urgency
-from fadecast.models.planner.courses import SAME_COST, Course, Outlook, middle, sensitivities, switch_on
-from fadecast.models.planner.outlay import (
-    GAP_DAYS,
-    LAST_BUY_UNITS,
-    MONEY,
-    ROUTINE_UNITS,
-    order_size,
-    price_at,
+from fadecast.models.periods import MONTH_DAYS
+from fadecast.models.planner.courses import (
+    SAME_COST,
+    Course,
+    Outlook,
+    middle,
+    sensitivities,
+    stock_lasts,
+    switch_on,
+    wanted_units,
 )
-from fadecast.models.planner.purchase import MONTH_DAYS, Need
+from fadecast.models.planner.outlay import GAP_DAYS, MONEY, ROUTINE_UNITS
+from fadecast.models.planner.purchase import Need
+from fadecast.models.planner.terms import order_size, price_at
 from fadecast.models.resolution import RESOLUTIONS, Resolution
 
 SHORTEST_GAP_MONTHS = 0.25
+_SPENDINGS = get_args(Spending)
 
 
 def make_plan(part: Situation, redesigns: Sequence[tuple[Replacement, Stake]] = ()) -> Plan:
@@ -93,17 +98,18 @@ def _outline(part: Situation) -> Plan:
 def _add_demand(plan: Plan, part: Situation, outlook: Outlook) -> None:
     line, today = outlook.line, part.today
     dates, days = quarter_ends(today, today + timedelta(outlook.end))
-    places = np.searchsorted(line.days, days)
-    expected, high = line.used[places], line.enough[places].astype(int).tolist()
-    expected[0] = 0  # devices already worn out belong to the first quarter
+    places = line.days.searchsorted(days[1:])
+    totals, high = line.used[places], line.enough[places].astype(int).tolist()
+    alone = totals.copy()  # devices already worn out belong to the first quarter
+    alone[1:] -= totals[:-1]
     plan.quarters = [
-        {"until": until, "expected": alone, "cumulative": total, "cumulative_high": most}
-        for until, alone, total, most in zip(
-            dates, np.diff(expected).round(1).tolist(), expected[1:].round(1).tolist(), high[1:], strict=True
+        {"until": until, "expected": expected, "cumulative": total, "cumulative_high": most}
+        for until, expected, total, most in zip(
+            dates, alone.round(1).tolist(), totals.round(1).tolist(), high, strict=True
         )
     ]
     plan.demand_expected, plan.demand_high, plan.shortfall = plan.quarters[-1]["cumulative"], high[-1], part.shortfall
-    lasts, chance = part.need.lasts_days(part.held, (0.5, plan.service_level))
+    *lasts, chance = part.need.lasts_days(part.held, plan.service_level)
     plan.chance_covered = round(chance, 3)
     plan.runs_out, plan.runs_out_earliest = (None if days is None else today + timedelta(int(days)) for days in lasts)
     if too_old := plan.stock + plan.on_order - part.held:
@@ -132,10 +138,10 @@ def _resolve(plan: Plan, part: Situation, redesigns: Sequence[tuple[Replacement,
     need, purchase, courses = _choose(plan, part, redesigns)
     if ending.source != "ended":
         for_life = part.courses["last_buy"]
-        wanted = _wanted(part.need, for_life, plan.service_level)
+        wanted = wanted_units(part.need, for_life, plan.service_level)
         plan.lifetime_quantity = _order(for_life, wanted)
         _add_order(
-            plan, part, purchase, wanted if purchase is for_life else _wanted(need, purchase, plan.service_level)
+            plan, part, purchase, wanted if purchase is for_life else wanted_units(need, purchase, plan.service_level)
         )
     _add_gap(plan, part, purchase)
     if plan.resolution in plan.costs and part.is_priced:
@@ -183,10 +189,9 @@ def _choose(
 
 def _as_long_as_possible(outlook: Outlook, qualification_days: float, on_stock_alone: bool) -> Course:
     """Where some change is needed, and none has a cost, the old part serves for as long as it can."""
-    line, terms = outlook.line, outlook.terms
-    lasts = outlook.ltb_days + terms.lead_days + terms.shelf_days
+    lasts = outlook.ltb_days + outlook.terms.lead_days + outlook.terms.shelf_days
     if on_stock_alone:
-        lasts = np.full_like(lasts, np.floor(np.interp(terms.held, line.enough, line.days)))
+        lasts = np.full_like(lasts, stock_lasts(outlook))
     return switch_on(outlook, np.maximum(lasts, outlook.known_days + qualification_days))
 
 
@@ -202,19 +207,6 @@ def _add_costs(plan: Plan, part: Situation, courses: Mapping[Resolution, Course]
             plan.costs[name] = round(course.cost, 2)
         elif name == part.decided and name != "last_buy":
             plan.missing.append(f"{name}_cost")
-
-
-def _wanted(need: Need, course: Course, level: float) -> float:
-    """The units that the last buy must bring, before they are rounded up to an order."""
-    outlook, terms = course.outlook, course.outlook.terms
-    if not course.expected[LAST_BUY_UNITS]:
-        return 0.0
-    deliveries = np.minimum(outlook.ltb_days + terms.lead_days, course.switch_days)
-    reaches = np.minimum(course.switch_days, deliveries + terms.shelf_days)
-    from_today = math.ceil(np.interp(reaches.max(), outlook.line.days, outlook.line.enough)) - terms.held
-    if terms.order_now:
-        return from_today
-    return min(from_today, need.demand_between(deliveries, reaches, level))
 
 
 def _order(course: Course, wanted: float) -> int:
@@ -252,11 +244,11 @@ def _add_gap(plan: Plan, part: Situation, course: Course) -> None:
 
 
 def _add_breakdown(plan: Plan, courses: list[Course]) -> None:
-    amounts = np.sum([[*one.expected[MONEY], one.one_off.mean()] for one in courses], axis=0)
-    plan.breakdown = dict(zip(get_args(Spending), amounts.round(2).tolist(), strict=True))
+    amounts = zip(*([*one.expected[MONEY].tolist(), one.one_off] for one in courses), strict=True)
+    plan.breakdown = {name: round(sum(each), 2) for name, each in zip(_SPENDINGS, amounts, strict=True)}
     effects = list(map(sensitivities, courses))
-    plan.sensitivity = {name: round(float(sum(one[name] for one in effects)), 2) for name in effects[0]}  # type: ignore[misc]
-    plan.most_sensitive_to = max(plan.sensitivity, key=lambda name: abs(plan.sensitivity[name]))
+    moves: dict[Any, float] = {name: round(sum([one[name] for one in effects]), 2) for name in effects[0]}
+    plan.sensitivity, plan.most_sensitive_to = moves, max(moves, key=lambda name: abs(moves[name]))
 
 
 def _urgency(plan: Plan, part: Situation) -> Urgency:

@@ -5,15 +5,17 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import date, timedelta
+from functools import reduce
 from typing import NamedTuple, get_args
 
 import numpy as np
 
+from fadecast.domain.supply.gist import Gist
 from fadecast.domain.supply.needs import quarter_ends
 from fadecast.domain.supply.policy import PlanPolicy
 from fadecast.domain.supply.situation import CHANGES, Situation
 from fadecast.messages.bom import Product
-from fadecast.messages.plans import Health, Plan, ProductPlan, Urgency
+from fadecast.messages.plans import Health, ProductPlan, Urgency
 from fadecast.models.planner.counts import Floats
 from fadecast.models.planner.courses import SAME_COST, Change, Outlook
 from fadecast.models.planner.refresh import Refresh, best_refresh, candidate
@@ -65,7 +67,8 @@ def stake_in(part: Situation, product: Product) -> Stake | None:
     if "last_buy" in possible and not part.is_priced:
         return None
     # Whoever waits for the notice can choose the course that suits its date.
-    cost_alone = np.min([course.costs for course in possible.values()], axis=0).mean() if possible else math.inf
+    costs = [course.costs for course in possible.values()]
+    cost_alone = reduce(np.minimum, costs).sum() / len(outlook.ltb_days) if costs else math.inf
 
     names = [name for name in REDESIGNS if name not in part.ruled_out and part.decided in (None, name)]
     priced = {name: cost for name in names if (cost := part.one_off(name)) is not None}
@@ -155,7 +158,7 @@ def _days_to_try(stakes: list[Stake], today: date) -> Floats:
     return np.unique(np.ceil([*quarters[1:-1], *sorted(announced)[:MOST_ANNOUNCED_DAYS], *readies]))
 
 
-def product_plan(redesign: Redesign, plans: Sequence[Plan]) -> ProductPlan:
+def product_plan(redesign: Redesign, plans: Sequence[Gist]) -> ProductPlan:
     lifecycles, urgencies = Counter(plan.lifecycle for plan in plans), Counter(plan.urgency for plan in plans)
     advice = redesign.advice.model_copy(
         update={

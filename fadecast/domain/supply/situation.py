@@ -19,9 +19,12 @@ from fadecast.domain.supply.needs import Evidence, uses_of, weigh_demand
 from fadecast.domain.supply.policy import PlanPolicy
 from fadecast.messages.bom import Product
 from fadecast.messages.supply import Supply
+from fadecast.models.periods import MONTH_DAYS, YEAR_DAYS
+from fadecast.models.planner.counts import Floats
 from fadecast.models.planner.courses import Change, Course, Outlook, best_switches, switch_on
-from fadecast.models.planner.outlay import Terms, timeline_of
-from fadecast.models.planner.purchase import MONTH_DAYS, YEAR_DAYS, Need
+from fadecast.models.planner.purchase import Need
+from fadecast.models.planner.terms import Terms
+from fadecast.models.planner.timeline import timeline_of
 from fadecast.models.resolution import RESOLUTIONS, Resolution
 
 LONGEST_SUPPORT_YEARS = 60
@@ -108,9 +111,10 @@ class Situation:
     def held(self) -> int:
         """Stock and orders, less what would pass its shelf life unused."""
         held = int(self.supply.stock or 0) + int(self.supply.on_order or 0)
-        need, shelf_days = self.need, self._shelf_days
-        used = need.cumulative.mean
-        in_time = float(np.interp(shelf_days, need.days, used))
+        if self.supply.shelf_life_months is None:
+            return held
+        used = self.need.cumulative.mean
+        in_time = float(np.interp(self._shelf_days, self.need.days, used))
         return min(held, math.ceil(in_time)) if in_time < used[-1] else held
 
     @cached_property
@@ -123,7 +127,7 @@ class Situation:
         dates, needed_until = self.ending.dates, self.support_until
         if dates and self.outlook and self.ending.source != "ended":
             line = self.outlook.line
-            needed_until = self.today + timedelta(max(line.days[np.argmax(line.used)], 1))
+            needed_until = self.today + timedelta(max(line.days[line.used.argmax()], 1))
         return bool(dates) and sum(day >= needed_until for day in dates) >= self.policy.service_level * len(dates)
 
     @property
@@ -137,13 +141,16 @@ class Situation:
 
     def outlook_on(self, need: Need, share: float = 1.0) -> Outlook:
         """For some of the part's demand, with this share of its stock and of its orders."""
-        policy, ending = self.policy, self.ending
-        ltb_days = np.array([max((day - self.today).days, 0) for day in ending.dates] or [0], float)
-        known_days = np.zeros_like(ltb_days)
-        if self._is_forecast:
-            known_days = np.maximum(ltb_days - round(policy.notice_months * MONTH_DAYS), 0)
         terms = self._terms if share == 1 else self._terms.shared(share)
-        return Outlook(timeline_of(need, policy.service_level, policy.discount_rate), terms, ltb_days, known_days)
+        line = timeline_of(need, self.policy.service_level, self.policy.discount_rate)
+        return Outlook(line, terms, *self._ltb_and_known_days)
+
+    @cached_property
+    def _ltb_and_known_days(self) -> tuple[Floats, Floats]:
+        ordinals = np.fromiter(map(date.toordinal, self.ending.dates or [self.today]), float)
+        ltb_days = np.maximum(ordinals - self.today.toordinal(), 0)
+        notice_days = round(self.policy.notice_months * MONTH_DAYS) if self._is_forecast else math.inf
+        return ltb_days, np.maximum(ltb_days - notice_days, 0)
 
     @property
     def _is_forecast(self) -> bool:
@@ -216,6 +223,12 @@ class Situation:
     def courses(self) -> dict[Resolution, Course]:
         assert self.outlook
         return self.courses_on(self.outlook)
+
+    def forget_costs(self) -> None:
+        """Free what is large, and can be worked out again."""
+        for name in "courses", "outlook", "need", "evidence":
+            if not (name == "evidence" and self.facts.demand):  # measured wear takes long
+                vars(self).pop(name, None)
 
     def courses_on(self, outlook: Outlook, share: float = 1.0) -> dict[Resolution, Course]:
         """A last buy for life, even one that is ruled out, and each change that has a cost or has been decided."""

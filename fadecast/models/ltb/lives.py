@@ -8,8 +8,8 @@ import numpy as np
 
 from fadecast.models.features import Bools, Floats, Ints
 from fadecast.models.ltb.parts import Part, may_have_ended, stage_of
+from fadecast.models.periods import YEAR_DAYS
 
-YEAR_DAYS = 365.25
 LONGEST_NOTICE_YEARS = 1.0
 
 

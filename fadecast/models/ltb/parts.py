@@ -65,11 +65,17 @@ def withdraws_notice(status: str) -> bool:
     return bool(_WITHDRAWAL.fullmatch(fold(status)))
 
 
+@lru_cache(maxsize=1024)
 def tells_stage(status: str | None) -> bool:
     """Whether a status is evidence of where the maker stands, and not just taken for active."""
     if not status or speaks_of_a_seller(status) or fold(status) in ("unknown", "unconfirmed"):
         return False
     return stage_of(status) is not None
+
+
+def rank_of_stage(stage: Stage | None) -> int:
+    """Higher for a stage that is nearer the end. Any stage is above none."""
+    return STAGES.index(stage) if stage else -1
 
 
 def may_have_ended(status: str | None) -> bool:

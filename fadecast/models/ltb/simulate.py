@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fadecast.models.ltb.lives import YEAR_DAYS
+from fadecast.models.periods import YEAR_DAYS
 
 GRADES = {"commercial": 1.0, "industrial": 1.3, "automotive": 1.8}
 PACKAGES = {"SOT-23": 1.1, "QFN-16": 1.0, "SOIC-8": 1.1, "BGA-64": 0.75, "DIP-8": 0.9}

@@ -4,36 +4,107 @@ Within a scenario the count has a known mean and variance. It takes the skew tha
 binomial count with those two would have, and is evaluated as a shifted gamma with a continuity correction.
 """
 
+import math
+from typing import NamedTuple
+
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
-from scipy.special import gammainc, gammaincinv
+from llvmlite.binding import add_symbol
+from numba import types
+from numba.extending import get_cython_function_address
+from numpy.typing import NDArray
+
+from fadecast.jit import jit
 
 Floats = NDArray[np.float64]
 LEAST_SKEW = 0.05
 
+scalar = jit(_nrt=False)  # for functions that allocate nothing, where counting references would take most of the time
 
-class Counts:
-    """`mean` and `variance` have shape (scenarios, counts), and `weights` (scenarios,) sums to 1."""
+# Compiled code calls SciPy's function by name, since code that held its address could not be cached.
+add_symbol("fadecast_gammainc", get_cython_function_address("scipy.special.cython_special", "gammainc"))
+_gammainc = types.ExternalFunction("fadecast_gammainc", types.float64(types.float64, types.float64, types.intc))
 
-    def __init__(self, mean: Floats, variance: Floats, weights: Floats) -> None:
-        self.weights = weights
-        self.mean: Floats = weights @ mean
-        deviation = np.sqrt(variance + 1e-12)
-        skew = np.maximum((2 * variance / (mean + 1e-12) - 1) / deviation, LEAST_SKEW)
-        self._shape = 4 / skew**2
-        self._scale = deviation * skew / 2
-        self._start = mean - self._shape * self._scale - 0.5
 
-    def chance(self, units: ArrayLike) -> Floats:
+class Counts(NamedTuple):
+    """`means` and `variances` have shape (scenarios, counts), and `weights` (scenarios,) sums to 1."""
+
+    means: Floats
+    variances: Floats
+    weights: Floats
+
+    @property
+    def mean(self) -> Floats:
+        return self.weights @ self.means
+
+    def chance(self, units: float) -> Floats:
         """That `units` are enough, for each count."""
-        return self.weights @ gammainc(self._shape, np.maximum(units - self._start, 0) / self._scale)
+        return chances(self, float(units))
 
     def quantile(self, level: float) -> Floats:
         """The fewest whole units that are enough with chance `level`, for each count."""
-        bounds = np.maximum(np.ceil(self._start + self._scale * gammaincinv(self._shape, level)), 0)
-        low, high = bounds.min(axis=0), bounds.max(axis=0)
-        for _ in range(int((high - low).max()).bit_length()):
-            middle = (low + high) // 2
-            enough = self.chance(middle) >= level
-            low, high = np.where(enough, low, middle + 1), np.where(enough, middle, high)
-        return high
+        return quantiles(self, level)
+
+
+@jit
+def chances(counts: Counts, units: float) -> Floats:
+    found, gammas = np.empty(counts.means.shape[1]), np.empty((len(counts.weights), 3))
+    for count in range(len(found)):
+        _fit_gammas(counts, count, gammas)
+        found[count] = _chance(gammas, counts.weights, units, False)
+    return found
+
+
+@jit
+def quantiles(counts: Counts, level: float) -> Floats:
+    found, gammas = np.empty(counts.means.shape[1]), np.empty((len(counts.weights), 3))
+    for count in range(len(found)):
+        _fit_gammas(counts, count, gammas)
+        # Counts are mostly of one demand by successive days, so the line through the last two is a near guess.
+        guess = 2 * found[count - 1] - found[count - 2] if count > 1 else np.floor(counts.means[0, count])
+        guess = _fewest(gammas, counts.weights, level, max(guess, 0.0), True)
+        found[count] = _fewest(gammas, counts.weights, level, guess, False)
+    return found
+
+
+@scalar
+def skew_of(mean: float, variance: float) -> float:
+    return max((2 * variance / (mean + 1e-12) - 1) / math.sqrt(variance + 1e-12), LEAST_SKEW)
+
+
+@scalar
+def _fit_gammas(counts: Counts, count: int, gammas: Floats) -> None:
+    """Give each scenario's row its shape, scale and start."""
+    for scenario in range(len(gammas)):
+        mean, variance = counts.means[scenario, count], counts.variances[scenario, count]
+        skew = skew_of(mean, variance)
+        shape, scale = 4 / skew**2, math.sqrt(variance + 1e-12) * skew / 2
+        gammas[scenario, 0], gammas[scenario, 1], gammas[scenario, 2] = shape, scale, mean - shape * scale - 0.5
+
+
+@scalar
+def _chance(gammas: Floats, weights: Floats, units: float, is_rough: bool) -> float:
+    """The rough one is Wilson and Hilferty's, which takes a tenth of the time."""
+    total = 0.0
+    for scenario in range(len(gammas)):
+        shape, place = gammas[scenario, 0], max(units - gammas[scenario, 2], 0.0) / gammas[scenario, 1]
+        if is_rough:
+            deviate = (np.cbrt(place / shape) - 1 + 1 / (9 * shape)) * math.sqrt(9 * shape)
+            total += weights[scenario] * math.erfc(-deviate / math.sqrt(2)) / 2
+        else:
+            total += weights[scenario] * _gammainc(shape, place, 0)
+    return total
+
+
+@scalar
+def _fewest(gammas: Floats, weights: Floats, level: float, guess: float, is_rough: bool) -> float:
+    """The fewest units that reach `level`. Steps from `guess` double until they pass it, and then halve."""
+    too_few, enough, units, step = -1.0, math.inf, guess, 1.0
+    while too_few < units < enough:
+        if _chance(gammas, weights, units, is_rough) >= level:
+            enough = units
+            units = max(enough - step, np.floor((too_few + enough) / 2))
+        else:
+            too_few = units
+            units = min(too_few + step, np.floor((too_few + enough) / 2))
+        step *= 2
+    return enough

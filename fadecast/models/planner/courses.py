@@ -1,30 +1,32 @@
 """The courses of action for one part, over its equally likely LTB days: a last buy for life, or a change."""
 
+import math
 import statistics
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from fadecast.models.planner.counts import Floats
+from fadecast.jit import jit
+from fadecast.models.periods import YEAR_DAYS
+from fadecast.models.planner.counts import Floats, scalar
+from fadecast.models.planner.curves import at, day_when
 from fadecast.models.planner.outlay import (
     DAYS_AT_RISK,
     GAP,
     HOLDING,
+    ITEMS,
     LAST_BUY_UNITS,
     MONEY,
-    Terms,
-    Timeline,
     outlay_table,
-    paces_of,
+    spending,
 )
-from fadecast.models.planner.purchase import YEAR_DAYS
+from fadecast.models.planner.purchase import Need, demand_between
+from fadecast.models.planner.terms import Terms
+from fadecast.models.planner.timeline import Timeline, worth
 
 SAME_COST = 1e-6  # costs that differ by a smaller share count as equal
 NUDGE = 0.1
-OUTCOMES = 30  # pairs of an LTB day and a pace of demand, over which a cost is averaged
 
 
 class Change(NamedTuple):
@@ -34,8 +36,7 @@ class Change(NamedTuple):
     qualification_days: float
 
 
-@dataclass(frozen=True)
-class Outlook:
+class Outlook(NamedTuple):
     line: Timeline
     terms: Terms
     ltb_days: Floats
@@ -46,81 +47,29 @@ class Outlook:
     def end(self) -> float:
         return float(self.line.days[-1])
 
-    def table(self, switch_days: Floats) -> Floats:
-        """The outlay for each LTB day and each switch day. These are the same in every row, or else given by row."""
-        switches = np.empty((len(self.ltb_days), switch_days.shape[-1]))
-        switches[:] = switch_days
-        paces = paces_of(self.line, max(OUTCOMES // len(self.ltb_days), 1))
-        return outlay_table(self.line, self.terms, paces, self.ltb_days, switches)
 
-
-@dataclass(frozen=True)
-class Course:
-    """Each array has a row for each LTB day."""
-
+class Course(NamedTuple):
     outlook: Outlook
-    switch_days: Floats
-    items: Floats
-    one_off: Floats
-
-    @cached_property
-    def costs(self) -> Floats:
-        return self.items[:, MONEY].sum(axis=1) + self.one_off
-
-    @cached_property
-    def cost(self) -> float:
-        return float(self.costs.mean())
-
-    @cached_property
-    def expected(self) -> Floats:
-        """Each item's mean."""
-        return self.items.mean(axis=0)
-
-    @property
-    def is_safe(self) -> bool:
-        """Whether the old part reaches the switch, in most cases."""
-        return 2 * int(np.count_nonzero(self.items[:, DAYS_AT_RISK])) < len(self.items)
+    switch_days: Floats  # for each LTB day
+    costs: Floats  # likewise
+    expected: Floats  # the mean of each of the outlay's items
+    one_off: float  # the mean
+    cost: float  # the mean
+    is_safe: bool  # whether the old part reaches the switch, in most cases
 
 
-def switch_on(outlook: Outlook, day: float | Floats, one_off: float = 0.0) -> Course:
+def switch_on(outlook: Outlook, day: float | Floats, one_off: float | Floats = 0.0) -> Course:
     """The course that switches on this day, or on one for each LTB. On the last day, it is a last buy for life."""
-    switch_days = np.minimum(np.full(len(outlook.ltb_days), day, float), outlook.end)
-    return Course(outlook, switch_days, outlook.table(switch_days[:, None])[:, 0], np.full_like(switch_days, one_off))
+    switches = np.empty((2, len(outlook.ltb_days)))
+    switches[0], switches[1] = day, one_off
+    return Course(outlook, *_weigh(outlook, switches))
 
 
-def best_switches(outlook: Outlook, changes: Iterable[Change]) -> list[Course]:
+def best_switches(outlook: Outlook, changes: Sequence[Change]) -> list[Course]:
     """For each change, the course that makes it on the cheapest day for each LTB, and leaves no avoidable gap."""
-    if not (changes := list(changes)):
+    if not changes:
         return []
-    line, terms, end = outlook.line, outlook.terms, outlook.end
-    last_deliveries = outlook.ltb_days + terms.lead_days
-    readies = {days: np.minimum(outlook.known_days + days, end) for _, days in changes}
-    stock_lasts = np.full_like(last_deliveries, np.floor(np.interp(terms.held, line.enough, line.days)))
-    notable = np.column_stack([*readies.values(), last_deliveries, last_deliveries + terms.shelf_days, stock_lasts])
-    quarters = np.broadcast_to(line.days[1:-1], (len(notable), len(line.days) - 2))
-    switch_days = np.minimum(np.hstack([notable, quarters]), end)
-    soonest = np.min([*readies.values()], axis=0)[:, None]
-    table = outlook.table(np.where(switch_days >= soonest, switch_days, -1))
-    spending, rows = table[..., MONEY].sum(axis=2), np.arange(len(table))
-    is_needed = (last_deliveries < end) | (not terms.on_sale)
-
-    courses = []
-    for cost, days in changes:
-        ready = readies[days][:, None]
-        one_off = cost * np.exp(-line.daily_discount * np.maximum(switch_days - days, 0)) * is_needed[:, None]
-        allowed = (switch_days == ready) | ((switch_days > ready) & (table[..., DAYS_AT_RISK] == 0))
-        allowed = np.where(is_needed[:, None], allowed, switch_days == end)
-        best = cheapest(np.where(allowed, spending + one_off, np.inf), table[..., LAST_BUY_UNITS], switch_days)
-        courses.append(Course(outlook, switch_days[rows, best], table[rows, best], one_off[rows, best]))
-    return courses
-
-
-def cheapest(costs: Floats, bridge_units: Floats, days: Floats) -> np.ndarray:
-    """The place of the least cost along the last axis. Of equals, the smallest bridge wins, and then the latest day."""
-    equals = costs <= costs.min(axis=-1, keepdims=True) * (1 + SAME_COST)
-    bridge_units = np.where(equals, bridge_units, np.inf)
-    equals &= bridge_units == bridge_units.min(axis=-1, keepdims=True)
-    return np.where(equals, days, -1).argmax(axis=-1)
+    return [Course(outlook, *_weigh(outlook, best)) for best in _cheapest_switches(outlook, np.array(changes, float))]
 
 
 def middle(days: Floats) -> float:
@@ -130,22 +79,123 @@ def middle(days: Floats) -> float:
 
 def sensitivities(course: Course) -> dict[str, float]:
     """How the expected cost moves when one input is a tenth higher, or the LTB a year earlier. Switch days stay."""
-    outlook, line, items = course.outlook, course.outlook.line, course.expected
-    spending = items[MONEY].sum()
-
-    def moved(**changes: object) -> float:
-        table = replace(outlook, **changes).table(course.switch_days[:, None])  # type: ignore[arg-type]
-        return float(table[..., MONEY].sum() / len(table) - spending)
-
-    more = 1 + NUDGE
-    busier = line._replace(used=line.used * more, worn=line.worn * more, enough=line.enough * more)
+    items = course.expected.tolist()
+    spent = sum(items[MONEY])
+    busier, earlier = _nudged_spending(course.outlook, course.switch_days)
     effects = {
-        "demand": moved(line=busier._replace(worn_variance=line.worn_variance * more**2)),
-        "prices": NUDGE * (spending - items[GAP]),
+        "demand": busier - spent,
+        "prices": NUDGE * (spent - items[GAP]),
         "holding_rate": NUDGE * items[HOLDING],
-        "one_off_cost": NUDGE * course.one_off.mean(),
+        "one_off_cost": NUDGE * course.one_off,
         "gap_cost": NUDGE * items[GAP],
     }
-    if outlook.known_days.any():
-        effects["ltb_date"] = moved(ltb_days=np.maximum(outlook.ltb_days - YEAR_DAYS, 0))
+    if np.count_nonzero(course.outlook.known_days):
+        effects["ltb_date"] = earlier - spent
     return effects
+
+
+def wanted_units(need: Need, course: Course, level: float) -> float:
+    """The units that the last buy must bring, before they are rounded up to an order."""
+    return _wanted_units(need, course.outlook, course.switch_days, level) if course.expected[LAST_BUY_UNITS] else 0.0
+
+
+@jit
+def _wanted_units(need: Need, outlook: Outlook, switch_days: Floats, level: float) -> float:
+    line, terms = outlook.line, outlook.terms
+    deliveries = np.minimum(outlook.ltb_days + terms.lead_days, switch_days)
+    reaches = np.minimum(switch_days, deliveries + terms.shelf_days)
+    from_today = np.ceil(at(line.days, line.enough, reaches.max())) - terms.held
+    return from_today if terms.order_now else min(from_today, demand_between(need, deliveries, reaches, level))
+
+
+@scalar
+def stock_lasts(outlook: Outlook) -> float:
+    """The whole days for which what is held is enough, at the service level."""
+    return np.floor(day_when(outlook.line.days, outlook.line.enough, outlook.terms.held))
+
+
+@scalar
+def cheapest(costs: Floats, bridge_units: Floats, days: Floats) -> int:
+    """The place of the least cost. Of equals, the smallest bridge wins, and then the latest day."""
+    least, best = math.inf, -1
+    for cost in costs:
+        least = min(least, cost)
+    for place, cost in enumerate(costs):
+        is_equal = cost <= least + abs(least) * SAME_COST
+        if is_equal and (best < 0 or (bridge_units[place], -days[place]) < (bridge_units[best], -days[best])):
+            best = place
+    return best
+
+
+@jit
+def _weigh(outlook: Outlook, switches: Floats) -> tuple[Floats, Floats, Floats, float, float, bool]:
+    """The fields of a `Course`. `switches` has a row of switch days, and one of one-off costs."""
+    switch_days, count = np.minimum(switches[0], outlook.line.days[-1]), switches.shape[1]
+    table = outlay_table(outlook.line, outlook.terms, outlook.ltb_days, switch_days.reshape(count, 1))
+    costs, expected, at_risk = np.empty(count), np.zeros(ITEMS), 0
+    for row in range(count):
+        costs[row] = spending(table, row, 0) + switches[1, row]
+        at_risk += table[row, 0, DAYS_AT_RISK] > 0
+        for item in range(ITEMS):
+            expected[item] += table[row, 0, item]
+    return switch_days, costs, expected / count, switches[1].mean(), costs.mean(), 2 * at_risk < count
+
+
+@jit
+def _cheapest_switches(outlook: Outlook, changes: Floats) -> Floats:
+    """For each row of `changes`, which is a `Change`, the `switches` that `_weigh` takes."""
+    line, terms, end = outlook.line, outlook.terms, outlook.line.days[-1]
+    days = _days_to_try(outlook, changes)
+    table = outlay_table(line, terms, outlook.ltb_days, days)
+    best = np.empty((len(changes), 2, len(days)))
+    costs, one_offs = np.empty(days.shape[1]), np.empty(days.shape[1])
+    for change in range(len(changes)):
+        cost, qualification_days = changes[change, 0], changes[change, 1]
+        for row, ltb_day in enumerate(outlook.ltb_days):
+            ready, is_needed = days[row, change], ltb_day + terms.lead_days < end or not terms.on_sale
+            for column, day in enumerate(days[row]):
+                is_in_time = day == ready or (day > ready and table[row, column, DAYS_AT_RISK] == 0)
+                is_allowed = is_in_time if is_needed else day == end
+                one_offs[column] = cost * worth(line, max(day - qualification_days, 0.0)) if is_needed else 0.0
+                costs[column] = spending(table, row, column) + one_offs[column] if is_allowed else math.inf
+            column = cheapest(costs, table[row, :, LAST_BUY_UNITS], days[row])
+            best[change, 0, row], best[change, 1, row] = days[row, column], one_offs[column]
+    return best
+
+
+@jit
+def _days_to_try(outlook: Outlook, changes: Floats) -> Floats:
+    """For each LTB: the day on which each change is ready, three on which something ends, and the quarters' ends.
+
+    One that is before any change is ready is -1.
+    """
+    line, terms, first = outlook.line, outlook.terms, len(changes)
+    days = np.empty((len(outlook.ltb_days), first + 3 + len(line.days) - 2))
+    for row, ltb_day in enumerate(outlook.ltb_days):
+        soonest = line.days[-1]
+        for change in range(first):
+            days[row, change] = outlook.known_days[row] + changes[change, 1]
+            soonest = min(soonest, days[row, change])
+        days[row, first] = ltb_day + terms.lead_days
+        days[row, first + 1] = ltb_day + terms.lead_days + terms.shelf_days
+        days[row, first + 2] = stock_lasts(outlook)
+        for quarter in range(1, len(line.days) - 1):
+            days[row, first + 2 + quarter] = line.days[quarter]
+        for column, day in enumerate(days[row]):
+            days[row, column] = min(day, line.days[-1]) if day >= soonest else -1
+    return days
+
+
+@jit
+def _nudged_spending(outlook: Outlook, switch_days: Floats) -> tuple[float, float]:
+    """The mean spending with more demand, and with earlier LTB days."""
+    line, more, switches = outlook.line, 1 + NUDGE, switch_days.reshape(len(switch_days), 1)
+    used, worn, enough, variance = line.used * more, line.worn * more, line.enough * more, line.worn_variance * more**2
+    busy = Timeline(line.days, used, worn, enough, variance, line.rate_error, line.safety_factor, line.daily_discount)
+    busier = outlay_table(busy, outlook.terms, outlook.ltb_days, switches)
+    earlier = outlay_table(line, outlook.terms, np.maximum(outlook.ltb_days - YEAR_DAYS, 0.0), switches)
+    with_more = with_earlier = 0.0
+    for row in range(len(switches)):
+        with_more += spending(busier, row, 0)
+        with_earlier += spending(earlier, row, 0)
+    return with_more / len(switches), with_earlier / len(switches)

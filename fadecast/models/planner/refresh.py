@@ -5,14 +5,16 @@ once. For each date and each such price, every part that it can serve and that g
 parts whose end is likely to be known by then: one that is on sale is no nearer its end than its successor would be.
 """
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from fadecast.jit import jit
 from fadecast.models.planner.counts import Floats
 from fadecast.models.planner.courses import Change, Outlook, cheapest, middle
-from fadecast.models.planner.outlay import DAYS_AT_RISK, LAST_BUY_UNITS, MONEY
+from fadecast.models.planner.outlay import DAYS_AT_RISK, LAST_BUY_UNITS, outlay_table, spending
 
 
 class Candidate(NamedTuple):
@@ -42,12 +44,33 @@ class _ByDay(NamedTuple):
 
 
 def candidate(outlook: Outlook, change: Change, cost_alone: float, days: Floats, tolerated_risk: float) -> Candidate:
-    is_ending = (days >= middle(outlook.known_days)) & (days < outlook.end)
-    table = outlook.table(np.where(is_ending, days, -1))
-    is_safe = (table[..., DAYS_AT_RISK] > 0).mean(axis=0) <= tolerated_risk
-    allowed = ((days > change.qualification_days) & is_safe) | (days == change.qualification_days)
-    spending = np.where(allowed & is_ending, table[..., MONEY].sum(axis=2).mean(axis=0), np.inf)
-    return Candidate(change, spending, table[..., LAST_BUY_UNITS].mean(axis=0), cost_alone)
+    known_day, ready_day = middle(outlook.known_days), float(change.qualification_days)
+    return Candidate(change, *_by_day(outlook, known_day, ready_day, days, tolerated_risk), cost_alone)
+
+
+@jit
+def _by_day(
+    outlook: Outlook, known_day: float, ready_day: float, days: Floats, tolerated_risk: float
+) -> tuple[Floats, Floats]:
+    """A `Candidate`'s arrays."""
+    count = len(outlook.ltb_days)
+    switch_days = np.empty((count, len(days)))
+    for column, day in enumerate(days):
+        is_open = max(known_day, ready_day) <= day < outlook.line.days[-1]
+        switch_days[:, column] = day if is_open else -1
+    table = outlay_table(outlook.line, outlook.terms, outlook.ltb_days, switch_days)
+    mean_spending, bridge_units = np.full(len(days), math.inf), np.zeros(len(days))
+    for column, day in enumerate(days):
+        if switch_days[0, column] < 0:
+            continue
+        spent, units, at_risk = 0.0, 0.0, 0
+        for row in range(count):
+            spent += spending(table, row, column)
+            units += table[row, column, LAST_BUY_UNITS]
+            at_risk += table[row, column, DAYS_AT_RISK] > 0
+        if at_risk / count <= tolerated_risk or day == ready_day:
+            mean_spending[column], bridge_units[column] = spent / count, units / count
+    return mean_spending, bridge_units
 
 
 def best_refresh(
@@ -55,7 +78,7 @@ def best_refresh(
 ) -> Refresh | None:
     """The best redesign that replaces at least one part, or None if there is none. It may lose to acting alone."""
     order = np.argsort([one.change.cost for one in candidates], kind="stable")
-    changes, spending, bridges, alone = (np.array(column)[order] for column in zip(*candidates, strict=True))
+    changes, spent, bridges, alone = (np.array(column)[order] for column in zip(*candidates, strict=True))
     prices, qualifications = changes.T
     # A part with no other course must be served, before any saving counts.
     must = np.isinf(alone)[:, None]
@@ -64,8 +87,8 @@ def best_refresh(
     found = []
     for qualification in np.unique(qualifications):
         worth = np.exp(-daily_discount * np.maximum(days - qualification, 0))
-        gain = alone - spending - cost_per_part * worth
-        gains = np.isfinite(spending) & (must | (gain > 0)) & (qualifications <= qualification)[:, None]
+        gain = alone - spent - cost_per_part * worth
+        gains = np.isfinite(spent) & (must | (gain > 0)) & (qualifications <= qualification)[:, None]
         # Row n is the redesign at the price of part n, which takes in those of the parts up to n that gain.
         served = np.where(gains, (gains & must).cumsum(axis=0), -1)
         costs = alone.sum() - np.where(gains, gain, 0).cumsum(axis=0) + prices[:, None] * worth

@@ -2,19 +2,19 @@
 
 from dataclasses import replace
 
+from fadecast.models.periods import MONTH_DAYS, YEAR_DAYS
 from fadecast.spelling.numbers import CURRENCIES, PERCENT
 from fadecast.tables.kinds.field import MANUFACTURER, PART_NUMBER, PIECES, Field, Kind, units
 
 MOST_SOURCES = 5  # in a BOM's numbered columns
-_DAYS_A_MONTH = 365.25 / 12
 _MONTHS = (
     units("months month mo")
     | units("years year yr yrs", 12)
-    | units("weeks week wk wks", 7 / _DAYS_A_MONTH)
-    | units("days day", 1 / _DAYS_A_MONTH)
+    | units("weeks week wk wks", 7 / MONTH_DAYS)
+    | units("days day", 1 / MONTH_DAYS)
 )
-_WEEKS = units("weeks week wk wks w") | units("days day d", 1 / 7) | units("months month mo", _DAYS_A_MONTH / 7)
-_HOURS = units("h hr hrs hours") | units("kh", 1000) | units("years year yr yrs", 24 * 365.25)
+_WEEKS = units("weeks week wk wks w") | units("days day d", 1 / 7) | units("months month mo", MONTH_DAYS / 7)
+_HOURS = units("h hr hrs hours") | units("kh", 1000) | units("years year yr yrs", 24 * YEAR_DAYS)
 _OUR_STOCK = "onhand stockonhand qtyonhand quantityonhand onhandqty onhandquantity ownstock ourstock"
 _ANY_STOCK = "instock quantityinstock qtyinstock stockqty stockquantity stocklevel inventory"
 

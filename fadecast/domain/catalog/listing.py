@@ -1,0 +1,48 @@
+"""A catalog that stands still, as files give it for one day. It answers as the daemon's `Catalog` would."""
+
+from collections.abc import Callable, Iterable
+from datetime import date
+
+from fadecast.domain.catalog.forecaster import Forecaster
+from fadecast.domain.catalog.identity import Namesakes
+from fadecast.domain.catalog.matching import CatalogIndex, CatalogMatch
+from fadecast.domain.catalog.policy import LtbPolicy
+from fadecast.messages.parts import LtbForecast
+
+Name = tuple[str, str | None]  # a part's number and its maker
+
+
+class Listing:
+    """The model learns from every part, but only the parts that are asked for are forecast."""
+
+    def __init__(self, namesakes: Namesakes, today: date, policy: LtbPolicy) -> None:
+        self.parts = {key: part for parts in namesakes.values() for key, part in parts.items()}
+        self.today, self._policy = today, policy
+        self.forecaster = Forecaster((part for part in self.parts.values() if not part.is_alias), today, policy)
+        self.forecasts: dict[str, LtbForecast] = {}
+        self._index = CatalogIndex(self.parts, namesakes)
+        self._matches: dict[Name, CatalogMatch] = {}
+
+    def forecast(self, keys: Iterable[str], progress: Callable[[int, int], None] | None = None) -> None:
+        """Add these parts to `forecasts`."""
+        new = sorted({key for key in keys if key not in self.forecasts and not self.parts[key].is_alias})
+        made = self.forecaster.forecasts([self.parts[key] for key in new], self.today, progress)
+        self.forecasts.update(zip(new, made, strict=True))
+
+    def look_up(self, names: Iterable[Name], progress: Callable[[int, int], None] | None = None) -> None:
+        """Have the answers of `find` ready. Forecasts are far quicker together than one at a time."""
+        matches = {name: self._index.find(*name, self.today) for name in set(names).difference(self._matches)}
+        self.forecast((match.key for match in matches.values() if match.key), progress)
+        for name, (match, reason, key, _) in matches.items():
+            self._matches[name] = CatalogMatch(match, reason, key, self.forecasts.get(key or ""))
+
+    def find(self, part_number: str, manufacturer: str | None = None) -> CatalogMatch:
+        """The part that a BOM means by this number and maker."""
+        name = part_number, manufacturer
+        if name not in self._matches:
+            self.look_up([name])
+        return self._matches[name]
+
+    def lead_time(self, key: str) -> float:
+        """In months."""
+        return self._policy.lead_time_months
