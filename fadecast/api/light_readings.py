@@ -57,6 +57,15 @@ class FileReadings:
                 pass
         return engine
 
+    def counted(self, models: ModelSet, outputs: Outputs | None = None) -> "CountedReadings":
+        """Given `outputs`, it counts there, and logs the readings that were not used."""
+        engine = self.new_engine(models)
+        counted = CountedReadings(engine.table)
+        for chunk in self.chunks(outputs) if outputs else [self.records]:
+            for batch in engine.place(chunk, outputs or Outputs()):
+                counted.add(batch.rows)
+        return counted
+
     def chunks(self, outputs: Outputs, progress: Progress | None = None) -> Iterator[Array]:
         """The records, to give to an engine with these `outputs`. Those that it did not use are logged at the end."""
         for first in range(0, len(self.records), CHUNK):
@@ -75,13 +84,7 @@ def measurements(source: Source, options: ReadOptions | None = None, policy: Lig
 
     `hours` is the age in the device's `life`, and `step` marks a change of level that is not wear.
     """
-    readings = FileReadings(source, policy, options)
-    engine, outputs = readings.new_engine(ModelSet()), Outputs()
-    counted = CountedReadings(engine.table)
-    for chunk in readings.chunks(outputs):
-        for batch in engine.place(chunk, outputs):
-            counted.add(batch.rows)
-    return counted.frame().drop("meter_hours")
+    return FileReadings(source, policy, options).counted(ModelSet(), Outputs()).frame().drop("meter_hours")
 
 
 class CountedReadings:

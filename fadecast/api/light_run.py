@@ -8,13 +8,11 @@ from fadecast.domain.devices import what_if
 from fadecast.domain.devices.engine import Forecasts
 from fadecast.domain.devices.model_set import ModelSet
 from fadecast.domain.devices.records import AGE, ROW, Array, as_matrix
-from fadecast.domain.devices.table import ASM_WEIGHTS
 from fadecast.messages.alerts import Alert
 from fadecast.messages.forecasts import Forecast
 from fadecast.messages.frames import message_frame
 from fadecast.messages.outputs import Outputs
 from fadecast.models.light import asm, wear
-from fadecast.models.light.layout import ROOTS
 from fadecast.streams.light.encoding import OUTPUT_DECIMALS, ForecastEncoder
 
 ROWS_AT_ONCE = 16_384
@@ -28,21 +26,22 @@ class FileRun:
     def __init__(
         self, readings: FileReadings, models: ModelSet, progress: Progress | None = None, keep_readings: bool = False
     ):
-        engine = self._engine = readings.new_engine(models)
+        engine = self.engine = readings.new_engine(models)
         self._outputs = Outputs()
-        self.readings = CountedReadings(engine.table)
+        self.readings = readings.counted(models) if keep_readings else CountedReadings(engine.table)
         count = len(engine.table)
-        adapted = asm.Adapted(np.zeros((count, *ASM_WEIGHTS), np.float32), np.zeros((count, ROOTS)), np.zeros(count))
+        adapted = asm.Adapted.blank(count)
         self._latest = Forecasts(np.zeros(count, ROW), np.zeros((count, wear.STATE_SIZE)), adapted)  # by slot
         for chunk in readings.chunks(self._outputs, progress):
             for forecasts in engine.forecast(chunk, self._outputs):
                 self._keep_latest(forecasts)
-                if keep_readings:
-                    self.readings.add(forecasts.rows)
+        last_was_no_news = engine.table.devices["forecast_count"] > self._latest.rows["number"]
+        for forecasts in engine.restate(np.flatnonzero(last_was_no_news)):
+            self._keep_latest(forecasts)
 
     def latest(self) -> pl.DataFrame:
         """The last `Forecast` of each device, in the order of their first readings."""
-        encoder, rows = ForecastEncoder(self._engine), self._latest.rows
+        encoder, rows = ForecastEncoder(self.engine), self._latest.rows
         slots = np.flatnonzero((rows["life"] > 0) & (rows["retired"] == 0))
         groups = (rows.take(slots[first : first + ROWS_AT_ONCE]) for first in range(0, len(slots) or 1, ROWS_AT_ONCE))
         return pl.concat(message_frame(Forecast, encoder.encode(group)[1]) for group in groups)
@@ -52,7 +51,7 @@ class FileRun:
 
     def at(self, points: pl.DataFrame) -> pl.DataFrame:
         """A forecast for each point, with the point's stress from the device's last reading on."""
-        rows, known = self._latest.rows, self._engine.table.slots
+        rows, known = self._latest.rows, self.engine.table.slots
         slots = np.array([known.get(device_id, -1) for device_id in points["device_id"].to_list()], np.int64)
         asked = points.select("hours", "temperature_c", "current_ma").to_numpy(order="c", writable=True)
         asked[:, AGE] -= (rows["hours"] - rows["age"])[slots]
@@ -60,7 +59,7 @@ class FileRun:
         answered = found & (asked[:, AGE] >= 0)
         names = what_if.COLUMNS
         answers = np.full((len(points), len(names)), np.nan)
-        answers[answered] = what_if.outputs_at(self._engine, self._latest, slots[answered], asked[answered])
+        answers[answered] = what_if.outputs_at(self.engine, self._latest, slots[answered], asked[answered])
         unknown, too_early = pl.Series(~found), pl.Series(~answered)
         return points.select("device_id", "hours", "temperature_c", "current_ma").with_columns(
             *pl.DataFrame(answers, schema=names, orient="row").select(pl.all().round(OUTPUT_DECIMALS).fill_nan(None)),

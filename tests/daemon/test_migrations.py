@@ -83,15 +83,16 @@ def test_format_1_goes_through_the_whole_chain(later_release):
     reader.add(b"v1/piece/demand/0", b"[]")
     state = reader.state()
     assert (state.position.steps, state.checkpoint.steps) == (3, 2)
-    assert json.loads(state.config["policy"]) == {"end_of_life": 0.8}
+    assert json.loads(state.config["policy"]) == {"end_of_life": 0.8, "refresh_hours": 0}
     assert list(state.pieces) == [("wear/0", b"[]")]
     assert sorted(state.outdated_keys) == [b"v1/checkpoint", b"v1/piece/demand/0", b"v1/position"]
 
 
 def test_a_journal_step_is_migrated_from_the_format_that_wrote_it(later_release):
     step = {"number": 1, "offsets": {}, "event": "configure", "name": "policy", "value": '{"threshold": 0.8}'}
-    for written, setting in [({}, "end_of_life"), ({"format": current_format()}, "threshold")]:
-        assert json.loads(stored.read_step("light", json.dumps(step | written).encode()).value) == {setting: 0.8}
+    migrated = {"end_of_life": 0.8, "refresh_hours": 0}
+    for written, policy in [({}, migrated), ({"format": current_format()}, {"threshold": 0.8})]:
+        assert json.loads(stored.read_step("light", json.dumps(step | written).encode()).value) == policy
     with pytest.raises(ValueError, match="a newer fadecast"):
         stored.read_step("light", json.dumps(step | {"format": current_format() + 1}).encode())
 

@@ -18,6 +18,10 @@ HOURS = 168.0 * np.arange(30)
 FADING = np.exp(-((HOURS / 40_000) ** 0.7)) + np.random.default_rng(0).normal(0, 0.002, 30) * (HOURS > 0)
 
 
+def shared_error(p, s, threshold):
+    return life.shared_error(p, s, *life.raw_life(p, s, threshold)[:2])
+
+
 def after(outputs, p=P, temperature=45.0, current=350.0):
     s = np.empty(wear.STATE_SIZE)
     wear.start(p, s)
@@ -136,9 +140,9 @@ def test_generic_model_follows_any_scale_of_time_and_wear(hours_scale, loss, pow
 
 def test_shared_error_grows_with_the_distance_beyond_the_ages_seen(trained):
     young = train_model(History.of(simulate_fleet(30, 10, seed=1).readings)).packed
-    errors = [life.shared_error(p, after(FADING[:10] ** 1.5, p), 0.7) for p in (trained.packed, young)]
+    errors = [shared_error(p, after(FADING[:10] ** 1.5, p), 0.7) for p in (trained.packed, young)]
     assert 0 < 1.5 * errors[0] < errors[1] < 1
-    assert life.shared_error(P, after(FADING[:2]), 0.7) == life.shared_error(P, after(FADING), 0.9) == 0
+    assert shared_error(P, after(FADING[:2]), 0.7) == shared_error(P, after(FADING), 0.9) == 0
 
 
 def test_life_range_holds_the_truth_on_an_unseen_fleet(trained):
@@ -171,6 +175,6 @@ def test_any_readings_give_finite_ordered_answers(trained, rows, generic):
         assert 0 <= life.trusted_span(p, s, 0.02) < math.inf
         quantiles = [hours for hours in life.remaining_life(p, s, 0.7)[:3] if not math.isnan(hours)]
         assert [0, *quantiles] == sorted([0, *quantiles])
-        assert 0 <= life.shared_error(p, s, 0.7) < math.inf
+        assert 0 <= shared_error(p, s, 0.7) < math.inf
     wear.carry_over(p, other, s)
     assert np.isfinite(ahead(s, 500, other)).all()

@@ -22,10 +22,9 @@ def by_the_minute(hours, noise=0.01, every=1):
     return [reading(minute / 60, output, minute / 60) for minute, output in zip(minutes, outputs, strict=True)]
 
 
-def test_readings_by_the_minute_are_averaged_by_period_and_each_gets_a_forecast():
+def test_readings_by_the_minute_are_averaged_by_period():
     readings = by_the_minute(5 * WEEK, every=5)
     stream = Stream(readings)
-    assert len(stream.outputs.messages["forecasts"]) == len(readings)
     # Whole weeks: the measurements are far less noisy than a reading. The first lies outside the ASM's window.
     assert stream.last["pc_p_hours"] in (approx(3 * WEEK, abs=1), approx(4 * WEEK, abs=1))
     assert stream.next_output == approx(math.exp(-0.06), abs=0.008)
@@ -41,9 +40,9 @@ def test_a_failure_among_readings_by_the_minute_alerts_at_once_and_moves_the_for
 
 def test_a_glitch_among_readings_by_the_minute_leaves_the_history_as_it_was():
     readings = by_the_minute(3.5 * WEEK, noise=0.003, every=10)
-    stream = Stream([*readings[:-9], *scaled(readings[-9:-8], 0.8), *readings[-8:]])
+    stream = Stream([*readings[:-9], *scaled(readings[-9:-8], 0.8), *readings[-8:]], refresh_hours=0)
     assert [state for _, state, _ in stream.alerts("sudden_drop")] == ["raised", "cleared"]
-    assert stream.outlook == approx(Stream(readings).outlook, abs=1e-3)
+    assert stream.outlook == approx(Stream(readings, refresh_hours=0).outlook, abs=1e-3)
 
 
 def test_a_meter_that_counts_whole_hours_loses_no_reading():

@@ -18,6 +18,7 @@ from tests.light_stream.streams import WEEK, Stream, reading, wearing
 SETTINGS = {
     "method": st.sampled_from(["default", "asm"]),
     "mode": st.sampled_from(["back-to-original", "progressing"]),
+    "refresh_hours": st.sampled_from([0, 1]),
     "threshold": st.sampled_from([0.7, 0.9]),
     "thresholds": st.sampled_from([{}, {"P": 0.95}]),
     "tolerance": st.sampled_from([0.02, 0.005]),

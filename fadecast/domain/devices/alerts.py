@@ -1,4 +1,8 @@
-"""The last pass: raise and clear the device alerts, whose kinds `messages.alerts` declares."""
+"""Raise and clear the device alerts, whose kinds `messages.alerts` declares.
+
+One pass comes before a batch's forecasts are made, and one after. Each keeps to its own kinds, since by the time of the
+second the first has gone through the whole batch.
+"""
 
 from collections.abc import Iterable
 from datetime import UTC, datetime
@@ -12,6 +16,7 @@ from fadecast.domain.devices.fouling import SLIGHT
 from fadecast.domain.devices.outlook import NOT_WITHHELD
 from fadecast.domain.devices.records import (
     BASELINE_ESTIMATED,
+    CHANGED,
     MEDIAN,
     UNSAVED,
     Array,
@@ -43,6 +48,7 @@ CROSSED = DEVICE_ALERTS.index(THRESHOLD_CROSSED)
 DROP = DEVICE_ALERTS.index(SUDDEN_DROP)
 CLEANING = DEVICE_ALERTS.index(CLEANING_NEEDED)
 LOW = DEVICE_ALERTS.index(OUTPUT_LOW)
+OF_FORECASTS = 1 << COLLAPSE | 1 << NEAR  # the kinds that the second pass judges
 UNTRUSTED = HEALTHS.index("untrusted")
 _MESSAGE_FIELDS = tuple(Alert.model_fields)
 _HEALTH_OF_KIND = np.array([HEALTHS.index(kind.health) for kind in DEVICE_ALERTS])
@@ -61,38 +67,85 @@ PERIOD_ROUNDING = 0.01
 
 
 @leaf
-def review(rows: Array, partition: Partition, causes: Array, changes: Array) -> int:
-    """Go through the forecasts in order, and return how many `changes` they made. `causes` is scratch, one a kind."""
-    made, rules = 0, partition.rules[0]
+def review_readings(rows: Array, partition: Partition, changes: Array) -> int:
+    """Judge the alerts that need no forecast, for every reading in order. Returns how many `changes` they made.
+
+    A reading that changes one is news.
+    """
+    made = 0
+    for index in range(len(rows)):
+        row, made_before = rows[index], made
+        device = partition.devices[int(row.slot)]
+        if row.new_life or row.retired:
+            made = _clear_all(device, row, ~OF_FORECASTS, index, changes, made)
+        if row.retired:
+            continue
+
+        made = _change(device, DROP, _judge_drop(device, row), index, changes, made)
+        made = _change(device, CROSSED, _judge_crossing(row), index, changes, made)
+        cleaning, low = _judge_delivery(device, row)
+        made = _change(device, CLEANING, cleaning, index, changes, made)
+        made = _change(device, LOW, low, index, changes, made)
+        made = _change(device, SILENT, RECOVERED, index, changes, made)  # a reading ends any silence
+
+        device.in_doubt = row.in_doubt or int(row.flags) & BASELINE_ESTIMATED > 0 or row.delivered < row.threshold
+        row.open_alerts, row.untrusted = device.open_alerts, device.in_doubt
+        if made > made_before:
+            row.news = True
+            partition.changed[int(row.slot)] |= CHANGED
+    return made
+
+
+@leaf
+def review_forecasts(rows: Array, partition: Partition, changes: Array, made: int) -> int:
+    """Score every reading, and judge the other alerts where there is a forecast. Returns the new count of `changes`."""
+    rules = partition.rules[0]
     for index in range(len(rows)):
         row = rows[index]
         device = partition.devices[int(row.slot)]
         if row.new_life or row.retired:
             device.pc_p_armed = 0
-            for kind in range(KINDS):
-                made = _change(device, kind, GONE if row.retired else NEW_LIFE, index, changes, made)
+            made = _clear_all(device, row, OF_FORECASTS, index, changes, made)
         if row.retired:
             row.error, row.health = np.nan, 0  # the encoder reads every row
             continue
-
-        causes[COLLAPSE] = _judge_collapse(device, row, partition.spacings[int(row.model)].period, rules)
-        causes[CROSSED] = _judge_crossing(row)
-        causes[NEAR] = _judge_nearness(device, row, causes[CROSSED], rules)
-        causes[DROP] = _judge_drop(device, row)
-        causes[CLEANING], causes[LOW] = _judge_delivery(device, row, causes[CROSSED])
-        causes[SILENT] = RECOVERED  # a reading ends any silence
-        for kind in range(KINDS):
-            made = _change(device, kind, causes[kind], index, changes, made)
-
-        device.in_doubt = row.in_doubt or int(row.flags) & BASELINE_ESTIMATED > 0 or row.delivered < row.threshold
-        row.health = health(device)
-        if is_open(device, CROSSED) and not rules.asm_alone:  # even where the filter lags, or output hovers
-            row.withheld = NOT_WITHHELD
-            for quantile in range(len(row.remaining)):
-                row.remaining[quantile], row.dates[quantile] = 0, row.time
         scoring.score(device, row, partition)
+        if not row.news:
+            continue
+
+        period = partition.spacings[int(row.model)].period
+        made = _change(device, COLLAPSE, _judge_collapse(device, row, period, rules), index, changes, made)
+        made = _change(device, NEAR, _judge_nearness(device, row, rules), index, changes, made)
+        row.open_alerts = int(row.open_alerts) & ~OF_FORECASTS | device.open_alerts & OF_FORECASTS
+        _follow_alerts(row, rules)
         scoring.keep_forecast(device, row)
     return made
+
+
+@leaf
+def restate(rows: Array, partition: Partition) -> None:
+    """In place of the two reviews, for rows that no reading made."""
+    for index in range(len(rows)):
+        _follow_alerts(rows[index], partition.rules[0])
+
+
+def in_order(changes: Array) -> Array:
+    """By row. A row's old life ends first, and then its alerts come by kind."""
+    return changes[np.lexsort((changes["kind"], changes["cause"] != NEW_LIFE, changes["row"]))]
+
+
+@inner
+def _follow_alerts(row: Row, rules: Rules) -> None:
+    row.health = health(int(row.open_alerts), row.untrusted > 0)
+    if _has_crossed(row) and not rules.asm_alone:  # even where the filter lags, or output hovers
+        row.withheld = NOT_WITHHELD
+        for quantile in range(len(row.remaining)):
+            row.remaining[quantile], row.dates[quantile] = 0, row.time
+
+
+@inner
+def _has_crossed(row: Row) -> bool:
+    return bool(int(row.open_alerts) >> CROSSED & 1)
 
 
 @inner
@@ -107,11 +160,11 @@ def toggle(device: Device, kind: int) -> None:
 
 
 @inner
-def health(device: Device) -> int:
+def health(open_alerts: int, untrusted: bool) -> int:
     """Its place in HEALTHS."""
-    worst = UNTRUSTED if device.in_doubt else 0
+    worst = UNTRUSTED if untrusted else 0
     for kind in range(KINDS):
-        if is_open(device, kind):
+        if open_alerts >> kind & 1:
             worst = max(worst, _HEALTH_OF_KIND[kind])
     return worst
 
@@ -174,8 +227,8 @@ def _judge_crossing(row: Row) -> int:
 
 
 @inner
-def _judge_nearness(device: Device, row: Row, crossing: int, rules: Rules) -> int:
-    if crossing == RAISED or (crossing == UNCHANGED and is_open(device, CROSSED)):
+def _judge_nearness(device: Device, row: Row, rules: Rules) -> int:
+    if _has_crossed(row):
         return OVERTAKEN
     if row.remaining[MEDIAN] <= rules.near_hours and not row.in_doubt:
         device.toward_clearing[NEAR] = 0
@@ -201,9 +254,9 @@ def _judge_drop(device: Device, row: Row) -> int:
 
 
 @inner
-def _judge_delivery(device: Device, row: Row, crossing: int) -> tuple[int, int]:
+def _judge_delivery(device: Device, row: Row) -> tuple[int, int]:
     """Of a device that is not worn out: whether it delivers too little for fouling, or else for dimming or heat."""
-    if crossing == RAISED or (crossing == UNCHANGED and is_open(device, CROSSED)):
+    if is_open(device, CROSSED):
         return OVERTAKEN, OVERTAKEN
     when_clean = row.delivered / (1 - row.fouling)
     cleaning = low = UNCHANGED
@@ -224,6 +277,14 @@ def _judge_delivery(device: Device, row: Row, crossing: int) -> tuple[int, int]:
 def _count_toward_clearing(device: Device, kind: int, speaks_for_it: bool) -> int:
     device.toward_clearing[kind] = min(device.toward_clearing[kind] + 1, LONGEST_RUN) if speaks_for_it else 0
     return device.toward_clearing[kind]
+
+
+@inner
+def _clear_all(device: Device, row: Row, kinds: int, index: int, changes: Array, made: int) -> int:
+    for kind in range(KINDS):
+        if kinds >> kind & 1:
+            made = _change(device, kind, GONE if row.retired else NEW_LIFE, index, changes, made)
+    return made
 
 
 @inner

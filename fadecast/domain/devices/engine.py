@@ -1,8 +1,14 @@
 """Readings in, forecast rows and alerts out. Files, topics and replays all run this.
 
-A batch goes through four passes. `intake` places each reading in its device's history, in order, and leaves a row.
-The ASM is updated for all rows side by side. `outlook` makes the forecasts. `alerts` scores them and judges the alerts,
-in order again. A row holds all that it needs, so no result depends on how readings were batched.
+A batch goes through five passes:
+
+1. `intake` places each reading in its device's history, in order, and leaves a row.
+2. `alerts` checks each reading against its limits, in order.
+3. The ASM is updated for the rows that are `news`, side by side.
+4. `outlook` makes their forecasts.
+5. `alerts` scores the readings and judges the forecasts, in order again.
+
+A row holds all that it needs, so no result depends on how readings were batched.
 """
 
 from collections.abc import Iterator
@@ -23,7 +29,6 @@ from fadecast.domain.devices.records import (
     READING,
     ROW,
     RULES,
-    UNSUMMED,
     Array,
     Batch,
     Partition,
@@ -62,13 +67,15 @@ class Engine:
         self._rules = np.zeros(1, RULES)
         self._rules["asm_alone"] = policy.method == "asm"
         self._rules["progressing"] = policy.mode == "progressing"
+        self._rules["refresh_hours"] = policy.refresh_hours
         self._rules["tolerance"] = policy.tolerance
         self._rules["near_hours"] = policy.near_hours
         self._rules["sudden_drop"] = policy.sudden_drop
         self._rules["pc_p_low"] = policy.pc_p_low_periods
         self._rules["pc_p_good"] = policy.pc_p_good_periods
         self.table.keep_weights(policy.mode == "progressing")
-        self.table.changed[: len(self.table)] |= UNSUMMED
+        if len(self.table):
+            sweeps.change_policy(self.table.devices, self.table.changed)
 
     def set_models(self, models: ModelSet) -> None:
         """Devices keep their histories, and are carried over to their new model."""
@@ -109,13 +116,33 @@ class Engine:
                 yield batch.first(made)
 
     def forecast(self, readings: Array, outputs: Outputs) -> Iterator[Forecasts]:
-        """All four passes, a chunk at a time. Alerts and counts go to `outputs`."""
+        """The forecasts of the readings that are news, a chunk at a time. Alerts and counts go to `outputs`."""
         for batch in self.place(readings, outputs):
-            partition = self.partition()
-            adapted = self._forecast_by_model(batch, partition)
+            partition, rows = self.partition(), batch.rows
+            changes = np.empty(alerts.MOST_CHANGES_PER_ROW * len(rows), alerts.CHANGE)
+            made = alerts.review_readings(rows, partition, changes)
+            adapted = self._forecast_news(batch, partition)
+            made = alerts.review_forecasts(rows, partition, changes, made)
+            self._report(rows, changes[:made], outputs)
+
+            news = batch if rows["news"].all() else batch.only(np.flatnonzero(rows["news"]))
             if self.table.weights is not None:
-                progressing.keep(batch.rows, adapted.weights, self.table.weights)
-            self._review(batch.rows, partition, outputs)
+                progressing.keep(news.rows, adapted.weights, self.table.weights)
+            if len(news.rows):
+                yield Forecasts(news.rows, news.states, adapted)
+
+    def restate(self, slots: Array) -> Iterator[Forecasts]:
+        """Forecasts for devices in service as they stand, a chunk at a time. It changes nothing.
+
+        Each has the number of its device's last reading, whether that was news or not.
+        """
+        for first in range(0, len(slots), CHUNK):
+            partition, chosen = self.partition(), np.array(slots[first : first + CHUNK], np.int64)
+            batch = Batch.with_room_for(len(chosen))
+            as_matrix(batch.rows)[:] = 0
+            intake.restate(chosen, partition, batch)
+            adapted = self._forecast_news(batch, partition)
+            alerts.restate(batch.rows, partition)
             yield Forecasts(batch.rows, batch.states, adapted)
 
     def judge_silence(self, now: datetime, outputs: Outputs) -> None:
@@ -139,20 +166,20 @@ class Engine:
         if retired.any():
             self.paths.renumber(self.table.remove(retired), self.table)
 
-    def _forecast_by_model(self, batch: Batch, partition: Partition) -> asm.Adapted:
-        models = batch.rows["model"]
+    def _forecast_news(self, batch: Batch, partition: Partition) -> asm.Adapted:
+        """Fill in the forecasts of the rows that are news, and give their ASMs, in order."""
+        news = np.flatnonzero(batch.rows["news"])
+        models = batch.rows["model"][news]
         used = sorted(map(int, set(models.tolist())))
-        if len(used) == 1:
+        if len(used) == 1 and len(news) == len(batch.rows):
             return self._forecast(batch, partition, used[0])
-        groups, results = [], []
+        adapted = asm.Adapted.blank(len(news))
         for model in used:
             group = np.flatnonzero(models == model)
-            of_model = batch.only(group)
-            results.append(self._forecast(of_model, partition, model))
-            as_matrix(batch.rows)[group] = as_matrix(of_model.rows)
-            groups.append(group)
-        order = np.argsort(np.concatenate(groups))
-        return asm.Adapted(*(np.concatenate(arrays)[order] for arrays in zip(*results, strict=True)))
+            of_model = batch.only(news[group])
+            adapted.put(group, self._forecast(of_model, partition, model))
+            as_matrix(batch.rows)[news[group]] = as_matrix(of_model.rows)
+        return adapted
 
     def _forecast(self, batch: Batch, partition: Partition, place: int) -> asm.Adapted:
         rows, _, windows, sizes = batch
@@ -167,15 +194,13 @@ class Engine:
         outlook.forecast(batch, partition, place, results, np.empty(wear.STATE_SIZE))
         return adapted
 
-    def _review(self, rows: Array, partition: Partition, outputs: Outputs) -> None:
-        changes = np.empty(alerts.MOST_CHANGES_PER_ROW * len(rows), alerts.CHANGE)
-        made = alerts.review(rows, partition, np.zeros(alerts.KINDS, np.int64), changes)
+    def _report(self, rows: Array, changes: Array, outputs: Outputs) -> None:
         scored, covered, error = scoring.sum_scores(rows)
         if scored:
             outputs.counts["forecasts_scored", ""] += scored
             outputs.counts["forecasts_covered", ""] += covered
             outputs.counts["forecast_absolute_error", ""] += error / scoring.ERROR_UNITS
-        for index, kind, cause, episode in changes[:made].tolist():
+        for index, kind, cause, episode in alerts.in_order(changes).tolist():
             facts = dict(zip(_ROW_NAMES, rows[index].item(), strict=True))
             facts |= self.table.names_of(int(facts["slot"]), facts["labels"])
             alerts.publish(outputs, kind, cause, episode, facts)

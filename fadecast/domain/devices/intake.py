@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fadecast.domain.devices import baseline, condition, meter, repeats, ring, stamps, stress
+from fadecast.domain.devices import baseline, condition, meter, news, repeats, ring, stamps, stress
 from fadecast.domain.devices.baseline import DARK, as_ratio
 from fadecast.domain.devices.measuring import add_late, add_newest, begin_life, correct
 from fadecast.domain.devices.paths import follow
@@ -58,6 +58,7 @@ from fadecast.models.light.wear import inner, leaf
 ROWS_PER_READING = 2  # at most: its own, and that of a held reading which it confirms
 ODD_GAPS = 3  # a reading this many usual gaps after the last is a landmark
 GAP_GROWTH = 2  # the usual gap grows by at most this factor a reading
+NEAR_THRESHOLD = 0.1  # further above it than this, no alert needs the fitted level
 REWOUND_GAPS = 3  # after a rewind, the widest gap starts again as this many of the present one
 
 
@@ -84,7 +85,7 @@ def place(readings: Array, partition: Partition, paths: PathArrays, batch: Batch
             if _memory_of_repeats(device) != memory:
                 partition.changed[reading.slot] |= UNSAVED
             continue
-        partition.changed[reading.slot] = CHANGED
+        partition.changed[reading.slot] |= UNSAVED if action == APPLIED else CHANGED
         if action != LATE:
             _take_labels(device, reading, action == HELD, partition)
         if action not in (LATE, CORRECTION):
@@ -102,6 +103,19 @@ def place(readings: Array, partition: Partition, paths: PathArrays, batch: Batch
             made += 1
         repeats.note_news(device, reading, mark)
     return made
+
+
+@leaf
+def restate(slots: Array, partition: Partition, batch: Batch) -> None:
+    """Fill the batch with devices as they stand. It changes none of them."""
+    for at in range(len(slots)):
+        device, row = partition.devices[slots[at]], batch.rows[at]
+        p = partition.packed[_model_of(device, partition)]
+        ring.filter_now(device, p, batch.states[at])
+        _fill_entry(device, slots[at], partition, batch, at)
+        if condition.awaits_first_reading(device):
+            _describe_new_led(device.hours, device.stamp, p, batch, at)
+        row.news, row.open_alerts, row.untrusted = True, device.open_alerts, device.in_doubt
 
 
 @inner
@@ -146,8 +160,10 @@ def _take_labels(device: Device, reading: Reading, held: bool, partition: Partit
     """A part number brings its model, so a reading that is only held does not change it."""
     before = _model_of(device, partition)
     for label in range(LABEL_COUNT):
-        if reading.labels[label] and not (held and label == PART_NUMBER):
+        is_new = reading.labels[label] and reading.labels[label] != device.labels[label]
+        if is_new and not (held and label == PART_NUMBER):
             device.labels[label] = reading.labels[label]
+            news.outdate(device)
     after = _model_of(device, partition)
     if after != before and device.ring_size:
         ring.change_model(device, partition.packed[before], partition.packed[after])
@@ -159,6 +175,7 @@ def _apply(
 ) -> None:
     """Make a measurement of the reading, and fill entry `at` of the batch."""
     model = _model_of(device, partition)
+    flags, jump_is_undecided = device.flags, device.began_with_jump
     p, spacing, rules = partition.packed[model], partition.spacings[model], partition.rules[0]
     row, state = batch.rows[at], batch.states[at]
     row.new_life, row.retired, row.corrected = action == BEGIN_LIFE, action == RETIREMENT, action == CORRECTION
@@ -183,17 +200,33 @@ def _apply(
     if row.recovered:
         device.output_before_drop = np.nan
 
-    # Later passes read the row alone, since the device may have moved on by then.
     device.forecast_count += 1
-    row.slot, row.model, row.number = reading.slot, model, device.forecast_count
-    row.threshold = partition.parts[device.labels[PART_NUMBER]].threshold
-    _describe(device, row)
+    _fill_entry(device, np.int64(reading.slot), partition, batch, at)
     device.has_own_weights |= row.opened > 0 and rules.progressing > 0
+    if row.measured >= row.threshold:
+        device.crossed_age = np.nan
+    elif np.isnan(device.crossed_age):
+        device.crossed_age = row.age
+    if action == END_LIFE:
+        _describe_new_led(reading.hours, reading.time, p, batch, at)
+    is_near = row.measured < row.threshold + NEAR_THRESHOLD
+    if rules.asm_alone:
+        row.level = row.measured
+    else:
+        row.level = wear.predict(p, state, row.age, np.nan, np.nan)[0] if is_near else 1.0
+    news.judge(device, row, rules, action == APPLIED and device.flags == flags and not jump_is_undecided)
+    if row.news:
+        partition.changed[reading.slot] |= CHANGED
+
+
+@inner
+def _fill_entry(device: Device, slot: int, partition: Partition, batch: Batch, at: int) -> None:
+    """Later passes read the batch alone, since the device may have moved on by then."""
+    row, part = batch.rows[at], partition.parts[device.labels[PART_NUMBER]]
+    row.slot, row.number, row.model, row.threshold = slot, device.forecast_count, part.model, part.threshold
+    _describe(device, row)
     ring.write_window(device, batch.windows[at])
     batch.sizes[at] = device.ring_size
-    if action == END_LIFE:
-        _describe_new_led(reading, row, batch.windows[at])
-        batch.sizes[at] = 1
 
 
 @inner
@@ -217,19 +250,18 @@ def _describe(device: Device, row: Row) -> None:
     row.in_doubt = baseline.awaits_third_reading(device)
     for end in range(len(row.baseline_doubt)):
         row.baseline_doubt[end] = device.baseline_doubt[end] if device.flags & BASELINE_ESTIMATED else 0.0
-    if row.measured >= row.threshold:
-        device.crossed_age = np.nan
-    elif np.isnan(device.crossed_age):
-        device.crossed_age = row.age
     row.duty_cycle = stamps.duty_cycle(device)
     row.time = device.time + max(device.hours - device.hours_at_time, 0.0) / row.duty_cycle * HOUR_MS
 
 
 @inner
-def _describe_new_led(reading: Reading, row: Row, window: Array) -> None:
-    """Make the row that of a new LED, of which nothing is known yet. The device waits for its first reading."""
+def _describe_new_led(hours: float, stamp: float, p: Array, batch: Batch, at: int) -> None:
+    """Make the entry that of a new LED, of which nothing is known yet. The device waits for its first reading."""
+    row, window = batch.rows[at], batch.windows[at]
+    wear.start(p, batch.states[at])
+    batch.sizes[at] = 1
     row.new_life, row.life, row.flags = True, row.life + 1, AWAITING_READING
-    row.hours, row.age, row.stamp = reading.hours, 0.0, reading.time
+    row.hours, row.age, row.stamp = hours, 0.0, stamp
     row.measured = row.delivered = row.life_widening = 1.0
     row.fouling = row.in_doubt = row.has_own_weights = row.baseline_doubt[0] = row.baseline_doubt[1] = 0
     for index in range(len(window)):

@@ -1,4 +1,4 @@
-"""The third pass: fill in each row's forecast, from its filter state and its updated ASM."""
+"""The fourth pass: fill in each row's forecast, from its filter state and its updated ASM."""
 
 from typing import NamedTuple
 
@@ -32,7 +32,6 @@ NOT_WITHHELD, ASM_ALONE = 0, len(WITHHELD) - 1
 FURTHEST_DATE_MS = 100 * 8766 * HOUR_MS
 SAME_KELVIN, SAME_CURRENT = 1.0, 0.02  # the usual stress is this close to the last
 DOUBT_AT_P10 = 0.78  # of a 90% interval's half, as far as P10 and P90 reach
-NEAR_THRESHOLD = 0.1  # further above it than this, no alert needs the fitted level
 
 
 class AsmResults(NamedTuple):
@@ -91,7 +90,7 @@ def forecast(batch: Batch, partition: Partition, model: int, asm: AsmResults, sc
             row.points[point, POINT_LOW], row.points[point, POINT_HIGH] = low, high
 
         if rules.asm_alone:
-            row.level, row.trusted, row.withheld = row.measured, row.pc_p, ASM_ALONE
+            row.trusted, row.withheld = row.pc_p, ASM_ALONE
             for quantile in range(len(row.remaining)):
                 row.remaining[quantile] = row.dates[quantile] = np.nan
         else:
@@ -101,8 +100,6 @@ def forecast(batch: Batch, partition: Partition, model: int, asm: AsmResults, sc
 @inner
 def _forecast_life(row: Row, p: Array, state: Array, tolerance: float, scratch: Array) -> None:
     lag = row.age - state[wear.HOURS]  # the filter stands at the mean age of the readings being averaged
-    is_near = row.measured < row.threshold + NEAR_THRESHOLD
-    row.level = wear.predict(p, state, row.age, np.nan, np.nan)[0] if is_near else 1.0
     row.trusted = max(life.trusted_span(p, state, tolerance) - lag, 0.0)
     p10, p50, p90 = _remaining_life(row, p, state, scratch)
     for quantile, hours in enumerate((p10, p50, p90)):

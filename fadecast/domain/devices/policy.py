@@ -15,6 +15,9 @@ class LightPolicy(ReadingFormat):
     mode: Literal["back-to-original", "progressing"] = Field(
         "back-to-original", description="Whether each ASM update starts from the roots or from the last update"
     )
+    refresh_hours: float = Field(
+        1, ge=0, description="A reading that is no news gets a forecast if the last is this old. 0 gives each one"
+    )
     threshold: Share = Field(0.7, description="The relative output at which a life ends")
     thresholds: dict[str, Share] = Field({}, description="The same, by part number")
     tolerance: Share = Field(0.02, description="The error that `trusted_hours` and `pc_p_hours` allow")

@@ -45,10 +45,12 @@ FLAGS = get_args(Flag)
 BASELINE_ESTIMATED, PER_AMPERE, HOURS_SUSPECT, TIME_SUSPECT, OUTSIDE_RANGE = (1 << bit for bit in range(5))
 SIDE_VALUE_SUSPECT, BASELINE_SUSPECT, AWAITING_READING = (1 << bit for bit in range(5, len(FLAGS)))
 
-# What has yet to catch up with a device that changed: the checkpoint, and the planner's summary of wear.
-UNSAVED, UNSUMMED = 1, 2
-UNREPORTED = 8  # and the summary for its unit, lot and site
+# What has yet to catch up with a device that changed. These bits are stored, so whoever changes one sets UNSAVED too.
+UNSAVED = 1  # the checkpoint
+UNSUMMED = 2  # the planner's summary of wear
+UNREPORTED = 8  # the summary for its unit, lot and site
 CHANGED = UNSAVED | UNSUMMED | UNREPORTED
+UNCHARTED = 16  # its chart must not wait for the next round
 UNSENT = 4  # the learner has yet to get a path that changed
 
 # The columns of a measurement in the ring. STEP is 0, or the ratio of a change of level that is not wear.
@@ -74,11 +76,37 @@ READING = np.dtype(
     ]
 )
 
+# A device as the planner last saw it. See `demand`. Its times are hours since 1970.
+WEAR = np.dtype(
+    [
+        ("part", "<i4"),
+        ("age", "<f4"),
+        ("remaining", "<f4", len(QUANTILES)),
+        ("shared_error", "<f4"),
+        ("duty", "<f4"),
+        ("former", "<f4"),  # the life of the device before, if that wore out
+        ("overdue", "<f4"),  # the hours since this one wore out
+        ("time", "<f4"),
+        ("heard", "<f4"),  # when its last record reached Kafka, or NaN in a file
+        ("longest_silence", "<f4"),  # after which it no longer counts
+    ]
+)
+
+# A life's readings, thinned for its chart. See `traces`.
+TRACE = np.dtype(
+    [
+        ("points", "<u4", 48),
+        *((name, "<u2") for name in ("lowest", "highest", "scored", "covered")),
+        *((name, "u1") for name in ("size", "doublings", "least_worth")),
+    ],
+    align=True,
+)
+
 DEVICE = np.dtype(
     [
         # The recent measurements, oldest first, and the wear filter at two places among them.
-        ("filter_before_last", "<f8", STATE_SIZE),
-        ("filter_before_ring", "<f4", STATE_SIZE),  # needed only for late readings, so it is kept small
+        ("filter_before_last", "<f4", STATE_SIZE),
+        ("filter_before_ring", "<f4", STATE_SIZE),
         ("ring", "<f4", (RING_SIZE, RING_COLUMNS)),
         ("mean_age", "<f8"),  # of the last measurement, which may still be averaging
         ("mean_output", "<f8"),
@@ -135,6 +163,12 @@ DEVICE = np.dtype(
         ("former_hours", "<f4"),  # where the previous life ended
         ("former_output", "<f4"),
         ("former_age", "<f4"),  # at which it crossed its threshold, or else ended
+        # The last reading that was news. See `news`.
+        ("news_hours", "<f4"),
+        ("news_clock_hours", "<f4"),
+        ("news_output", "<f4"),  # or 0, where the next reading is to be news
+        ("wear", WEAR),
+        ("trace", TRACE),
         # The last forecast.
         ("asm_outputs", "<f4", POINTS),
         ("forecast_hours", "<f4"),
@@ -142,7 +176,7 @@ DEVICE = np.dtype(
         ("alert_pc_p", "<f4"),
         ("remaining", "<f4"),
         ("crossed_age", "<f4"),
-        ("forecast_count", "<u4"),
+        ("forecast_count", "<u4"),  # it counts the readings that were no news too
         ("labels", "<i4", LABEL_COUNT),
         ("pending_event", "<i4"),  # one that came without an output
         ("path", "<i4"),  # the number of this life's, from 1; or UNDECIDED, or `paths.NOT_FOLLOWED`
@@ -174,7 +208,6 @@ DEVICE = np.dtype(
         ("path_outdated", "u1"),  # what has left the ring was forgotten, so its path must forget it too
         ("has_own_weights", "u1"),  # for the ASM, in progressing mode
         ("summary_sent", "u1"),  # the work across devices holds a summary of it
-        ("summary_due", "u1"),  # UNREPORTED, as it stood at the last checkpoint
     ],
     align=True,
 )
@@ -218,12 +251,16 @@ ROW = np.dtype(
         ("stepped", "f8"),  # the level changed, and not by wear
         ("dropped", "f8"),
         ("recovered", "f8"),
+        ("news", "f8"),  # it gets a forecast
+        # The device's limits, as the reading left them.
+        ("level", "f8"),  # the fitted output now, or 1 where the threshold is far
+        ("open_alerts", "f8"),
+        ("untrusted", "f8"),  # it is not healthy, whatever its alerts
         # What the filter expected of it.
         *((name, "f8") for name in ("expected", "expected_low", "expected_high")),
         ("error", "f8"),  # of the forecast that was published, in `scoring.ERROR_UNITS`; NaN if it is not scored
         ("covered", "f8"),
         # The forecast.
-        ("level", "f8"),  # the fitted output now, or 1 where the threshold is far
         *((name, "f8") for name in ("health", "pc_p", "alert_pc_p", "trusted", "change_ratio", "withheld")),
         ("root_weights", "f8", ROOTS),
         ("remaining", "f8", len(QUANTILES)),
@@ -235,19 +272,15 @@ ROW = np.dtype(
 # Of a model: the hours of its period, the gap under which readings are averaged, and the published method's band.
 SPACING = np.dtype([(name, "f8") for name in ("period", "merge", "asm_spread")])
 PART = np.dtype([("threshold", "f8"), ("model", "i8")])
-RULES = np.dtype(
-    [
-        (name, "f8")
-        for name in ("asm_alone", "progressing", "tolerance", "near_hours", "sudden_drop", "pc_p_low", "pc_p_good")
-    ]
-)
+_RULE_NAMES = "asm_alone progressing refresh_hours tolerance near_hours sudden_drop pc_p_low pc_p_good"
+RULES = np.dtype([(name, "f8") for name in _RULE_NAMES.split()])
 
 
 class Partition(NamedTuple):
     """All that the compiled passes know of one partition."""
 
     devices: Array  # DEVICE, by slot
-    changed: Array  # UNSAVED and UNSUMMED, by slot
+    changed: Array  # the bits of CHANGED, by slot
     parts: Array  # PART, by the number of a part's label
     packed: Array  # each model's `LightModel.packed`
     spacings: Array  # SPACING, by model
@@ -278,7 +311,8 @@ class Batch(NamedTuple):
         return Batch(*(array[:count] for array in self))
 
     def only(self, chosen: Array) -> "Batch":
-        return Batch(*(array.take(chosen, axis=0) for array in self))
+        rows = as_matrix(self.rows).take(chosen, axis=0).view(ROW).reshape(-1)  # far faster than by field
+        return Batch(rows, *(array.take(chosen, axis=0) for array in self[1:]))
 
 
 def as_matrix(rows: Array) -> Array:

@@ -23,6 +23,7 @@ from fadecast.domain.devices.records import (
     Array,
     Device,
 )
+from fadecast.domain.devices.scratch import filter_on_stack
 from fadecast.models.light import wear
 from fadecast.models.light.wear import inner
 
@@ -113,10 +114,11 @@ def filter_now(device: Device, p: Array, state: Array) -> None:
 @inner
 def refilter(device: Device, p: Array) -> None:
     """Run the filter over the ring again, after any change but to the last measurement."""
-    state = device.filter_before_last[:]  # a plain array, or the filter would be compiled once more for a field
+    state = filter_on_stack()
     _filter_before_ring(device, p, state)
     for index in range(device.ring_size - 1):
         _observe(device, p, state, index)
+    copy_filter(state, device.filter_before_last)
     if device.ring_size:
         device.mean_age = device.ring[device.ring_size - 1, AGE]
         device.mean_output = device.ring[device.ring_size - 1, OUTPUT]
@@ -193,7 +195,7 @@ def write_window(device: Device, window: Array) -> None:
 @inner
 def change_model(device: Device, old: Array, new: Array) -> None:
     if has_older(device):
-        state = device.filter_before_last[:]  # as scratch, since `refilter` fills it anew
+        state = filter_on_stack()
         copy_filter(device.filter_before_ring, state)
         wear.carry_over(old, new, state)
         copy_filter(state, device.filter_before_ring)

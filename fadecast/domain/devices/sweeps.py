@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fadecast.domain.devices import ring
+from fadecast.domain.devices import news, ring
 from fadecast.domain.devices.alerts import KINDS, health, is_open, toggle
 from fadecast.domain.devices.condition import in_service
 from fadecast.domain.devices.records import CHANGED, HOUR_MS, PART_NUMBER, UNSAVED, Array, Device, Partition
@@ -23,7 +23,15 @@ def change_models(before: Partition, after: Partition, changed_parts: Array) -> 
         part = device.labels[PART_NUMBER]
         if changed_parts[part] and device.ring_size:
             ring.change_model(device, before.packed[before.parts[part].model], after.packed[after.parts[part].model])
-            after.changed[slot] = CHANGED
+            news.outdate(device)
+            after.changed[slot] |= CHANGED
+
+
+@leaf
+def change_policy(devices: Array, changed: Array) -> None:
+    for slot in range(len(devices)):
+        news.outdate(devices[slot])
+        changed[slot] |= CHANGED
 
 
 @leaf
@@ -69,7 +77,7 @@ def census(devices: Array, pc_p_bounds: Array, remaining_bounds: Array) -> tuple
         device = devices[slot]
         if not in_service(device):
             continue
-        by_health[health(device)] += 1
+        by_health[health(np.int64(device.open_alerts), device.in_doubt > 0)] += 1
         for kind in range(KINDS):
             by_alert[kind] += is_open(device, kind)
         for index in range(len(pc_p_bounds)):

@@ -90,7 +90,7 @@ class DeviceTable:
         self.records["held_reading"]["slot"][holes] = holes
         if self.weights is not None:
             self.weights[holes] = self.weights[moved]
-        self.changed[holes] = CHANGED
+        self.changed[holes] = self.changed[moved] | CHANGED
         self.changed[count - 1 : count] |= UNSAVED  # the last block has become shorter
         self._resize(count, count)
         self.generation += 1

@@ -45,7 +45,7 @@ SUMMARY = np.dtype([(name, "f8") for name in _NUMBERS])
 
 
 class Summariser:
-    """Its state is in the devices' records: `summary_sent`, and `summary_due`, which stores the bit UNREPORTED."""
+    """Its state is in the devices' records: `summary_sent`, and the bit UNREPORTED."""
 
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
@@ -98,13 +98,6 @@ class Summariser:
         points = path["points"][: path["size"]].astype(np.float64)
         return np.maximum(points[points[:, PATH_STEP].cumsum() == 0][:, [AGE, OUTPUT]], 0).round(4).tolist()
 
-    def before_checkpoint(self) -> None:
-        _store_due(self._engine.table.devices, self._engine.table.changed)
-
-    def restored(self) -> None:
-        table = self._engine.table
-        table.changed[np.flatnonzero(table.devices["summary_due"])] |= UNREPORTED
-
 
 @inner
 def _matters(device: Device) -> bool:
@@ -120,7 +113,7 @@ def _drop_unlabelled(devices: Array, changed: Array) -> bool:
             if _matters(devices[slot]):
                 found = True
             else:
-                changed[slot] ^= UNREPORTED
+                _settle(devices[slot], changed, slot, False)
     return found
 
 
@@ -165,17 +158,9 @@ def _mark_sent(devices: Array, changed: Array, slots: Array) -> None:
 @inner
 def _settle(device: Device, changed: Array, slot: int, sent: bool) -> None:
     """Nothing more is due of this device."""
-    changed[slot] &= ~UNREPORTED
-    if device.summary_due or device.summary_sent != sent:
-        device.summary_due, device.summary_sent = False, sent
-        changed[slot] |= UNSAVED
-
-
-@jit
-def _store_due(devices: Array, changed: Array) -> None:
-    for slot in range(len(devices)):
-        if changed[slot] & UNSAVED and changed[slot] & UNREPORTED:
-            devices[slot].summary_due = _matters(devices[slot])
+    if changed[slot] & UNREPORTED or device.summary_sent != sent:
+        device.summary_sent = sent
+        changed[slot] = changed[slot] & ~UNREPORTED | UNSAVED
 
 
 @jit
@@ -227,4 +212,4 @@ def _fade(p: Array, state: Array, level: float, widening: float, fade: Array) ->
             return
         for quantile in range(SHARED):
             fade[row, quantile] = min(hours[quantile] * widening ** float(quantile - MEDIAN), CENTURY_HOURS)
-        fade[row, SHARED] = life.shared_error(p, state, threshold) + math.log(widening) / NORMAL_90
+        fade[row, SHARED] = life.shared_error(p, state, hours[0], hours[MEDIAN]) + math.log(widening) / NORMAL_90

@@ -26,6 +26,13 @@ class Adapted(NamedTuple):
     root_weights: Floats  # (n, ROOTS), summing to 1
     change_ratio: Floats  # (n,)
 
+    @classmethod
+    def blank(cls, n: int) -> "Adapted":
+        return cls(np.zeros((n, ROOTS, WEIGHTS), np.float32), np.zeros((n, ROOTS)), np.zeros(n))
+
+    def put(self, rows: Ints, other: "Adapted") -> None:
+        self.weights[rows], self.root_weights[rows], self.change_ratio[rows] = other
+
 
 def root_start(p: Floats) -> Floats32:
     """The roots as trained, (ROOTS, WEIGHTS)."""

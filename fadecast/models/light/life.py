@@ -89,13 +89,12 @@ def raw_life(p: Floats, s: Floats, threshold: float) -> tuple[float, float, floa
 
 
 @leaf
-def shared_error(p: Floats, s: Floats, threshold: float) -> float:
+def shared_error(p: Floats, s: Floats, soon: float, median: float) -> float:
     """The standard deviation of the log of the remaining life that all devices share: the error in the law.
 
-    It is part of the range of `raw_life`, not an addition to it, and is taken on the short side, which is the wider.
-    It is 0 where there is no remaining life to give.
+    `soon` and `median` are from `raw_life`. It is part of that range, not an addition to it, and is taken on the short
+    side, which is the wider. It is 0 where there is no remaining life to give.
     """
-    soon, median, _ = raw_life(p, s, threshold)
     if not 0 < soon < math.inf:
         return 0.0
     median = min(median, _CENTURY)

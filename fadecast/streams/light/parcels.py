@@ -88,6 +88,7 @@ def _copy(source: Engine, slots: Array, target: Engine) -> None:
     new_slots = np.zeros(len(old), np.int64)
     new_slots[slots] = [new.slot(old.ids[slot]) for slot in slots.tolist()]
     devices["held_reading"]["slot"] = new_slots[slots]
+    devices["wear"]["part"] = 0  # so that the next tick sums it up
     paths["slot"] = new_slots[paths["slot"]]
 
     for labels in (devices["labels"], devices["held_reading"]["labels"], paths["part"]):
@@ -105,6 +106,6 @@ def _copy(source: Engine, slots: Array, target: Engine) -> None:
     np.add.at(room.count_by_part, paths["part"], 1)
 
     new.records.view(WHOLE_DEVICE)[new_slots[slots]] = devices.view(WHOLE_DEVICE)
-    new.changed[new_slots[slots]] = CHANGED
+    new.changed[new_slots[slots]] = old.changed[slots] | CHANGED
     if old.weights is not None:
         new.weights[new_slots[slots]] = old.weights[slots]

@@ -110,28 +110,26 @@ class LightProcessor(Processor):
 
     def _follow_handover(self) -> None:
         """Devices may have come or gone, so the next tick sums up every part's demand anew."""
-        table = self._engine.table
-        table.changed[: len(table)] |= UNSUMMED
         self._wear = WearLedger(self._engine, self._partition)
         self._wear.expect(self._demand_digests)
         self._make_decoders()
 
     def tick(self, now: datetime) -> Outputs:
-        outputs = Outputs()
+        outputs, turn = Outputs(), int(now.timestamp() // 60)
         self._adopt_models()
         self._forecast(self._decoders["routed"].release(now), outputs)
         self._date_first_arrivals(now)
         self._engine.judge_silence(now, outputs)
         if outputs.messages:
             self._gauges = None
-        for label, key, value in self._wear.summaries(now.date()):
+        for label, key, value in self._wear.summaries(now.date(), turn):
             if self._demand_digests.get(label) != (digest := crc32(value)):
                 self._demand_digests[label] = digest
                 self._unsaved_digests.add(label)
                 outputs.messages["demand"].append((key, value))
         for path in self._engine.paths.take_unsent(self._engine.table):
             outputs.messages["paths"].append((path.key.encode(), path.to_json()))
-        if (summaries := self._summariser.changes(turn=int(now.timestamp() // 60))) or self._summariser.has_sent():
+        if (summaries := self._summariser.changes(turn)) or self._summariser.has_sent():
             outputs.messages["summaries"] += [*summaries, (TICK_KEY, now.isoformat().encode())]
         self._engine.remove_retired()  # last, since the summaries must first see that they have gone
         return outputs
@@ -146,7 +144,6 @@ class LightProcessor(Processor):
     def checkpoint(self, whole: bool = False) -> Iterator[tuple[str, bytes | None]]:
         self._adopt_models()
         yield "growth", self._handover.growth.model_dump_json().encode()
-        self._summariser.before_checkpoint()
         yield from self._pieces.changed(whole)
         yield from self._joiner.changed(whole)
         labels, self._unsaved_digests = self._demand_digests if whole else self._unsaved_digests, set()
@@ -169,7 +166,6 @@ class LightProcessor(Processor):
         self._adopt_models()
         self._make_decoders()
         self._pieces.loaded()
-        self._summariser.restored()
         self._wear.expect(self._demand_digests)
         self._gauges = None
 

@@ -12,7 +12,7 @@ from numpy.lib.format import descr_to_dtype, dtype_to_descr
 from pydantic_core import from_json, to_json
 
 from fadecast.domain.devices.paths import PathTable
-from fadecast.domain.devices.records import DEVICE, PATH, UNSAVED, UNSUMMED, Array
+from fadecast.domain.devices.records import CHANGED, DEVICE, PATH, UNSAVED, Array
 from fadecast.domain.devices.table import ASM_WEIGHTS, BLOCK, WHOLE_DEVICE, DeviceTable
 
 LAYOUTS = {dtype: from_json(to_json(dtype_to_descr(dtype))) for dtype in (DEVICE, PATH)}
@@ -40,9 +40,10 @@ class DevicePieces:
             self._labels_stored = len(table.labels)
         for block in np.flatnonzero((table.changed & UNSAVED).reshape(-1, BLOCK).any(axis=1)).tolist():
             span = slice(block * BLOCK, min((block + 1) * BLOCK, len(table)))
-            head = to_json({"ids": table.ids[span], "layout": LAYOUTS[DEVICE], "weights": table.weights is not None})
-            weights = b"" if table.weights is None else table.weights[span].astype("<f4").tobytes()
             table.changed[span] &= ~np.uint8(UNSAVED)
+            described = {"ids": table.ids[span], "due": table.changed[span].tolist(), "layout": LAYOUTS[DEVICE]}
+            head = to_json(described | {"weights": table.weights is not None})
+            weights = b"" if table.weights is None else table.weights[span].astype("<f4").tobytes()
             yield f"devices/{block}", b"".join([head, b"\n", table.records[span].view(WHOLE_DEVICE).tobytes(), weights])
         for block in np.unique(np.flatnonzero(paths["changed"] & UNSAVED) // BLOCK).tolist():
             records = paths[block * BLOCK : (block + 1) * BLOCK]
@@ -78,6 +79,7 @@ class DevicePieces:
         span = slice(block * BLOCK, block * BLOCK + len(head["ids"]))
         _put(table.ids, span.start, head["ids"])
         table.reserve(span.stop)
+        table.changed[span] = head.get("due", CHANGED)
         used = _load_records(head["layout"], body, table.records[span])
         if head["weights"] and table.weights is not None:
             table.weights[span] = np.frombuffer(body, "<f4", offset=used).reshape(-1, *ASM_WEIGHTS)
@@ -100,7 +102,6 @@ class DevicePieces:
             raise ValueError("a block of paths is missing")
         self._paths.restored(self._loaded_paths)
         self._blocks_stored = self._blocks()
-        table.changed[: len(table)] = UNSUMMED
         self._labels_stored = len(table.labels)
 
 

@@ -56,6 +56,9 @@ class From1To2(Migration):
         else:
             yield name, value
 
+    def settings(self, role: str, policy: dict[str, Any]) -> dict[str, Any]:
+        return policy | {"refresh_hours": 0} if role == "light" else policy  # each reading had a forecast
+
     def _layout(self, fields: list[list[Any]], renamed: str) -> list[list[Any]]:
         """The same bytes under new names. `part` and `site` are neighbours, and become the array `labels`."""
         new_names = dict(pair.split(":") for pair in renamed.split())
