@@ -1,90 +1,34 @@
 """Serves the fleet page from the output topics. It only reads, and joins no consumer group."""
 
 import asyncio
+import gzip
 import ipaddress
-import logging
-import secrets
-import time
-from collections.abc import AsyncIterator, Callable, Collection
+from collections.abc import Callable, Collection
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from fadecast.errors import BrokerError, InputError
-from fadecast.streams.kafka.clients import probe
-from fadecast.streams.kafka.follow import follow
+from fadecast.errors import InputError
 from fadecast.streams.kafka.options import KafkaOptions
 from fadecast.view import assets
-from fadecast.view.contents import KINDS, Contents, page_json
+from fadecast.view.contents import page_json
+from fadecast.view.follower import Follower
+from fadecast.view.pulse import Pulse
+from fadecast.view.reading import read_topics
 
 DEFAULT_PORT = 8067
 RETRY_SECONDS = 5.0
-PROBE_SECONDS = 15.0
 HEADERS = {
     "Content-Security-Policy": "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src data:",
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-cache",
 }
 
-Batches = AsyncIterator[list[tuple[str, bytes | None, bytes | None]]]
-log = logging.getLogger(__name__)
-
-
-class Follower:
-    """Keeps a fleet up to date with the topics, and knows whether it is."""
-
-    def __init__(self, read: Callable[[], Batches]) -> None:
-        self.fleet = Contents()
-        self.loading = True
-        self.error: str | None = None
-        self._read = read
-        self._run = secrets.token_hex(4)
-
-    async def run(self) -> None:
-        while True:
-            try:
-                await self._follow()
-            except BrokerError as error:
-                if str(error) != self.error:
-                    log.warning("%s. Trying again.", error)
-                self.error = str(error)
-            await asyncio.sleep(RETRY_SECONDS)
-
-    async def _follow(self) -> None:
-        """Read from the start. The fleet shows once it has caught up, since the backlog's figures are stale."""
-        fleet = Contents()
-        async for batch in self._read():
-            fleet.take(batch)
-            self.error = None
-            if self.fleet is not fleet:
-                self.loading = bool(batch)
-                if not batch:
-                    self.fleet, self._run = fleet, secrets.token_hex(4)
-            await asyncio.sleep(0)
-
-    def status(self) -> dict[str, object]:
-        """Small enough to poll. The version changes whenever the fleet does."""
-        return {"version": f"{self._run}-{self.fleet.taken}", "loading": self.loading, "error": self.error}
-
-
-async def _read_topics(options: KafkaOptions) -> Batches:
-    """A consumer waits out a lost broker in silence, so the broker is asked directly whenever the topics are quiet."""
-    heard = time.monotonic()
-    async for batch in follow(options, KINDS):
-        yield batch
-        if batch:
-            heard = time.monotonic()
-        elif time.monotonic() - heard > PROBE_SECONDS:
-            await probe(options)
-            heard = time.monotonic()
-
 
 def make_app(follower: Follower, names: Collection[str] = ()) -> web.Application:
     """The page answers to IP addresses, to localhost and to `names`."""
     allowed = {"localhost", *(name.lower() for name in names)}
-    files = {path.name: path for path in [assets.STYLE, assets.PLOTLY, *assets.SCRIPTS]}
-    scripts = "".join(f'<script src="static/{script.name}"></script>' for script in assets.SCRIPTS)
-    html = assets.page(f'<link rel="stylesheet" href="static/{assets.STYLE.name}">', scripts)
+    html = assets.live_page()
 
     @web.middleware
     async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
@@ -100,7 +44,7 @@ def make_app(follower: Follower, names: Collection[str] = ()) -> web.Application
         return web.Response(text=html, content_type="text/html")
 
     async def static(request: web.Request) -> web.FileResponse:
-        path = files.get(request.match_info["name"])
+        path = assets.SERVED.get(request.match_info["name"])
         if path is None:
             raise web.HTTPNotFound
         return web.FileResponse(path)
@@ -109,11 +53,15 @@ def make_app(follower: Follower, names: Collection[str] = ()) -> web.Application
         return _json(follower.status())
 
     async def overview(request: web.Request) -> web.Response:
-        return _json({"tables": follower.fleet.tables(), "unreadable": follower.fleet.unreadable})
+        response = web.Response(body=follower.overview(), content_type="application/json")
+        if "gzip" in request.headers.get("Accept-Encoding", "") and not _is_local(request):
+            response.body = await asyncio.to_thread(gzip.compress, follower.overview(), compresslevel=1)
+            response.headers["Content-Encoding"] = "gzip"
+        return response
 
     async def detail(request: web.Request) -> web.Response:
         try:
-            return _json(follower.fleet.detail(request.query["kind"], request.query["key"]))
+            return _json(follower.detail(request.query["kind"], request.query["key"]))
         except KeyError:
             return _json(None)
 
@@ -132,7 +80,8 @@ async def serve_view(
     started: Callable[[str], object] | None = None,
 ) -> None:
     """Run until cancelled. `started` gets the page's URL. A broker that is away only shows on the page."""
-    follower = Follower(lambda: _read_topics(settings))
+    pulse = Pulse(settings.tick_seconds)
+    follower = Follower(lambda: read_topics(settings, pulse), pulse, RETRY_SECONDS)
     runner = web.AppRunner(make_app(follower, [host, *names]), access_log=None, shutdown_timeout=1)
     await runner.setup()
     try:
@@ -150,6 +99,10 @@ async def serve_view(
 
 def _json(value: object) -> web.Response:
     return web.Response(body=page_json(value), content_type="application/json")
+
+
+def _is_local(request: web.Request) -> bool:
+    return _is_address(remote := request.remote or "") and ipaddress.ip_address(remote).is_loopback
 
 
 def _is_address(name: str) -> bool:

@@ -55,6 +55,8 @@ class Trace:
             start_hours = stored.start_hours
             marks = _lay_under(points, stored)
         life = stored.life if stored and self.life is None else self.life
+        if start_hours and points and points[0][0] < start_hours:  # the meter restarted after the replacement
+            start_hours = 0.0
         if life and life > 1 and start_hours is not None:
             marks.insert(0, {"kind": "replaced", "hours": start_hours, "output": None})
         return {

@@ -9,7 +9,9 @@ from contextlib import contextmanager
 from aiohttp.test_utils import TestServer
 from playwright.sync_api import expect, sync_playwright
 
-from fadecast.view.server import Follower, make_app
+from fadecast.view.follower import Follower
+from fadecast.view.pulse import Pulse
+from fadecast.view.server import make_app
 
 FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
@@ -23,7 +25,7 @@ def chromium():
 
 
 @contextmanager
-def serving(*batches):
+def serving(*batches, pulse=None):
     """Yields the page's URL, and a function that takes the next batch of records or an error to raise."""
     waiting, ready = queue.SimpleQueue(), queue.SimpleQueue()
 
@@ -37,7 +39,7 @@ def serving(*batches):
                 yield batch
 
     async def serve():
-        follower = Follower(read)
+        follower = Follower(read, pulse or Pulse(), retry_seconds=0)
         async with TestServer(make_app(follower)) as server:
             task = asyncio.create_task(follower.run())
             ready.put((str(server.make_url("/")), asyncio.get_running_loop(), task))

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 from yarl import URL
 
-from fadecast.errors import BrokerError, InputError
+from fadecast.errors import InputError
 from fadecast.settings import Settings
 from fadecast.view import server
 from tests.monitoring.servers import get_json, running
@@ -46,21 +46,6 @@ def test_a_port_in_use_is_named():
             asyncio.run(server.serve_view(Settings(broker=f"127.0.0.1:{port}"), "127.0.0.1", port))
 
 
-def test_a_broker_that_goes_while_the_topics_are_quiet_is_noticed(monkeypatch):
-    async def quiet(options, kinds):
-        for _ in range(10):
-            await asyncio.sleep(0.01)
-            yield []
-
-    async def read():
-        return [batch async for batch in server._read_topics(Settings(broker=f"127.0.0.1:{free_port()}"))]
-
-    monkeypatch.setattr(server, "follow", quiet)
-    monkeypatch.setattr(server, "PROBE_SECONDS", 0)
-    with pytest.raises(BrokerError, match="cannot reach Kafka"):
-        asyncio.run(read())
-
-
 def test_the_page_waits_for_its_topics_and_follows_real_kafka(deployment):
     port = free_port()
     url = f"http://127.0.0.1:{port}/"
@@ -71,7 +56,8 @@ def test_the_page_waits_for_its_topics_and_follows_real_kafka(deployment):
         deployment.send("readings", [("a/b é", reading) for reading in readings])
 
         def shown():
-            return (get_json(url + "detail", kind="forecasts", key="a/b é") or {}).get("readings")
+            chart = (get_json(url + "detail", kind="forecasts", key="a/b é") or {}).get("chart", {})
+            return chart.get("hours"), chart.get("outputs")
 
-        wait_for(lambda: shown() == {"hours": [0, 168, 336], "outputs": [1, 0.99, 0.98]}, "the device's readings")
+        wait_for(lambda: shown() == ([0, 168, 336], [1, 0.99, 0.98]), "the device's readings")
         assert get_json(url + "status")["error"] is None

@@ -1,0 +1,136 @@
+"""Reading the page's topics, in a time that follows the size of the fleet and not its history.
+
+The charts and the digests stand in for all but the last stretch of the other topics. Where there are none, as after
+release 0.1, those are read from their start.
+"""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncGenerator, Iterable
+
+import msgspec
+from aiokafka import ConsumerRecord, TopicPartition
+
+from fadecast.messages.charts import PROGRESS_KEY, Heartbeat, Inherited, ProgressNote, RoundBegan
+from fadecast.streams.kafka import follow
+from fadecast.streams.kafka.clients import TRANSIENT, probe
+from fadecast.streams.kafka.digests import read_digests
+from fadecast.streams.kafka.follow import Reader, open_reader, with_short_waits
+from fadecast.streams.kafka.options import KafkaOptions
+from fadecast.view.contents import KINDS
+from fadecast.view.devices import INHERITED, Entry
+from fadecast.view.pulse import Pulse
+
+NEEDED = ("forecasts", "alerts")
+MARGIN_MS = 5000  # for the clocks of two workers that serve a partition in turn
+SHORT_TOPIC = 20_000  # forecasts, which are all read, since that takes no time and gives finer charts
+QUIET_FETCHES = 15  # after which the broker is asked whether it is there, since a consumer waits for it in silence
+
+_read_note = msgspec.json.Decoder(ProgressNote).decode
+
+
+class Coverage:
+    """What the partitions say of their rounds. See `messages.charts`."""
+
+    def __init__(self) -> None:
+        self.inherited_until_ms = 0
+        self._heartbeats: dict[int, Heartbeat] = {}
+        self._began_ms: dict[tuple[int, int | None], int] = {}  # by partition and round
+
+    def take(self, records: Iterable[ConsumerRecord]) -> None:
+        for record in records:
+            if record.key and record.key.startswith(PROGRESS_KEY):
+                with contextlib.suppress(msgspec.DecodeError, UnicodeDecodeError):
+                    self._take(_read_note(record.value or b""), record.timestamp)
+
+    def _take(self, note: ProgressNote, timestamp_ms: int) -> None:
+        match note:
+            case Heartbeat():
+                self._heartbeats[note.partition] = note
+            case RoundBegan():
+                self._began_ms[note.partition, note.round] = timestamp_ms
+            case Inherited():
+                self.inherited_until_ms = max(self.inherited_until_ms, timestamp_ms)
+
+    def charted_until_ms(self) -> int | None:
+        """The charts show every forecast from before this time."""
+        beats = self._heartbeats
+        began = [self._began_ms.get((beat.partition, beat.finished), 0) for beat in beats.values()]
+        if not began or not all(began) or len(beats) < max(beat.partitions for beat in beats.values()):
+            return None
+        return min(began) - MARGIN_MS
+
+
+async def read_topics(options: KafkaOptions, pulse: Pulse) -> AsyncGenerator[list[Entry], None]:
+    """Batches of records. An empty one marks the end of the backlog, and then each quiet second. Raises BrokerError."""
+
+    def entries(records: list[ConsumerRecord]) -> list[Entry]:
+        for topic, timestamp_ms in {record.topic: record.timestamp for record in records}.items():
+            if kinds[topic] != "models":  # which users write
+                pulse.hear(timestamp_ms, is_answer=kinds[topic] != "charts")
+        return [(kinds[record.topic], record.key, record.value) for record in records]
+
+    pulse.forget()
+    options = with_short_waits(options)
+    async with open_reader(options, NEEDED, optional=[*KINDS, "charts", "digests"]) as reader:
+        kinds = {options.topic(kind): kind for kind in reader.topics}
+        digests, coverage = await read_digests(reader), Coverage()
+        if "charts" in reader.topics:
+            await reader.start("charts")
+        async for records in reader.backlog():
+            coverage.take(records)
+            yield entries(records)
+
+        skipped = await _start_forecasts(reader, coverage.charted_until_ms())
+        for kind in (reader.topics.keys() & KINDS) - {"forecasts"}:
+            digest = digests.pop(kind, None)
+            for pairs in filter(None, digest.records() if digest else ()):
+                yield [(kind, key, value) for key, value in pairs]
+            await reader.start(kind, digest.offsets if digest else None)
+        async for records in reader.backlog():
+            yield entries(records)
+        yield []
+
+        feeling = asyncio.create_task(_feel(options, reader, pulse))
+        try:
+            if skipped and coverage.inherited_until_ms:
+                async for older in _inherited(options, coverage.inherited_until_ms, skipped):
+                    yield older + entries(await reader.fetch(0))
+            quiet = 0
+            while True:
+                yield (batch := entries(await reader.fetch()))
+                quiet = 0 if batch else (quiet + 1) % QUIET_FETCHES
+                if not (batch or quiet):
+                    await probe(options)
+        finally:
+            feeling.cancel()
+
+
+async def _start_forecasts(reader: Reader, charted_until_ms: int | None) -> follow.Offsets:
+    """Gives the offsets before which it skips, or none."""
+    starts = {}
+    if charted_until_ms and sum((await reader.ends(reader.partitions("forecasts"))).values()) > SHORT_TOPIC:
+        starts = await reader.offsets_at("forecasts", charted_until_ms)
+    await reader.start("forecasts", starts)
+    return starts
+
+
+async def _inherited(
+    options: KafkaOptions, until_ms: int, skipped: follow.Offsets
+) -> AsyncGenerator[list[Entry], None]:
+    """The forecasts from before the daemon kept traces. The page is up by now, and its charts gain them."""
+    async with open_reader(options, ["forecasts"]) as reader:
+        upgraded = await reader.offsets_at("forecasts", until_ms)
+        ends = {where.partition: min(upgraded[where], end) for where, end in skipped.items()}
+        await reader.start("forecasts", ends={where: ends[where.partition] for where in skipped})
+        async for records in reader.backlog():
+            yield [(INHERITED, each.key, each.value) for each in records if each.offset < ends.get(each.partition, 0)]
+
+
+async def _feel(options: KafkaOptions, reader: Reader, pulse: Pulse) -> None:
+    while True:
+        with contextlib.suppress(*TRANSIENT):
+            if state := (await reader.describe(["state"])).get("state"):
+                partitions = [TopicPartition(options.topic("state"), number) for number in range(state.partitions)]
+                pulse.feel(await reader.ends(partitions))
+        await asyncio.sleep(follow.WATCH_SECONDS)
