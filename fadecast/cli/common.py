@@ -32,7 +32,9 @@ __all__ = [
 
 Format = Annotated[Literal["table", "csv", "jsonl", "xlsx"], typer.Option("--format", help="How to write the results")]
 Config = Annotated[Path | None, typer.Option("--config", metavar="TOML", help="A settings file")]
-Report = Annotated[Path | None, typer.Option("--report", metavar="HTML", help="Also write charts to this file")]
+Report = Annotated[
+    Path | None, typer.Option("--report", metavar="HTML", help="Also write a page with charts to this file")
+]
 Threshold = Annotated[float | None, typer.Option(help="The output that ends a life  [default: 0.7]")]
 
 _READ_OPTIONS = {

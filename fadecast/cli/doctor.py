@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import typer
 
 from fadecast.cli.common import Config, Format, print_table
-from fadecast.cli.output import printable
+from fadecast.cli.output import print_text
 from fadecast.cli.stream import Broker, Prefix
 
 if TYPE_CHECKING:
@@ -43,7 +43,7 @@ async def _examine(settings: "Settings", *, show: bool) -> list[dict[str, str]]:
     async for check, line in examine(settings):
         rows.append({"level": line.level, "check": check, "finding": line.finding, "remedy": line.remedy})
         if show:
-            print(f"{line.level:<{LEVEL_WIDTH}}{check:<{CHECK_WIDTH}}{printable(line.finding)}", flush=True)
+            print_text(line.finding, label=f"{line.level:<{LEVEL_WIDTH}}{check:<{CHECK_WIDTH}}")
         if show and line.remedy:
-            print(f"{'':<{LEVEL_WIDTH + CHECK_WIDTH}}Remedy: {printable(line.remedy)}", flush=True)
+            print_text(f"Remedy: {line.remedy}", label=" " * (LEVEL_WIDTH + CHECK_WIDTH))
     return rows

@@ -15,10 +15,11 @@ if TYPE_CHECKING:
 app = typer.Typer(help="Forecast the light output and remaining life of LEDs.", no_args_is_help=True)
 
 _LIFE = ["remaining_hours_p10", "remaining_hours_p50", "remaining_hours_p90"]
-_OUTPUTS = ["measured_output", "delivered_output", "fouling_share"]
-_SHOWN = ["device_id", "site", "hours", *_OUTPUTS, "health", *_LIFE, "threshold_date_p50", "flags", "withheld"]
+_OUTPUTS = ["measured_output", "delivered_output"]
+_REMARKS = ["flags", "withheld"]
+_SHOWN = ["device_id", "health", *_OUTPUTS, *_LIFE, "threshold_date_p50", "site", "hours", "fouling_share", *_REMARKS]
 _DATES = ["threshold_date_p10", "threshold_date_p50"]
-_SHOWN_DUE = ["site", "device_id", "part_number", "measured_output", "due", *_DATES, "flags"]
+_SHOWN_DUE = ["site", "device_id", "due", *_DATES, "measured_output", "part_number", "flags"]
 
 
 @app.command()
@@ -69,7 +70,7 @@ def _tells(result: "pl.DataFrame", name: str) -> bool:
     same_as = {"delivered_output": "measured_output", "wear_output": "relative_output"}
     if name in same_as:
         return bool((result[name] != result[same_as[name]]).any())
-    return bool((result[name] > 0).any() if name == "fouling_share" else result[name].count())
+    return name != "fouling_share" or bool((result[name] > 0).any())
 
 
 app.add_typer(light_equipment.app)

@@ -2,15 +2,12 @@
 
 from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from fadecast.cli.common import Config, Format, ReadOptions, date_option, note, print_table, progress, reads_files
 from fadecast.errors import InputError
-
-if TYPE_CHECKING:
-    import polars as pl
 
 app = typer.Typer()
 
@@ -21,12 +18,11 @@ Model = Annotated[
 Limit = Annotated[float | None, typer.Option(help="The share of new that a unit must deliver  [default: 0.7]")]
 Irradiance = Annotated[float | None, typer.Option(help="In place of --limit: the least sum of a unit's readings")]
 
-_UNITS = """unit_id site devices output irradiance limit health remaining_hours_p10 remaining_hours_p50
-remaining_hours_p90 limit_date_p10 limit_date_p50 clean_by until replace_count replacing_suffices withheld flags
-replace"""
-_LOTS = """kind name part_number devices findings or_site wear_factor wear_factor_low wear_factor_high hotter_c
-heat_factor withheld"""
-_VISIT = "site unit_id action part_number quantity reason devices"
+_UNITS = """unit_id health output irradiance limit_date_p10 limit_date_p50 clean_by replace_count site limit
+remaining_hours_p10 remaining_hours_p50 remaining_hours_p90 devices until note withheld flags replace"""
+_LOTS = """kind name part_number wear_factor wear_factor_low wear_factor_high findings hotter_c devices heat_factor
+or_site withheld"""
+_VISIT = "site unit_id action quantity part_number why"
 
 
 @app.command()
@@ -44,12 +40,17 @@ def units(
     config: Config = None,
 ) -> None:
     """Each unit's output, when it falls under its limit, and which of its LEDs to replace."""
+    import polars as pl
+
     from fadecast.api.light_equipment import forecast_units
 
     settings = _settings(config, model, limit=limit, irradiance_limit=irradiance_limit)
     with progress("Forecasting") as advance:
         result = forecast_units(readings, until=until, options=options, progress=advance, **settings)
-    _print(result, format, _UNITS)
+    if format == "table":
+        too_short = pl.format("Even new LEDs may not last until {}.", "until")
+        result = result.with_columns(note=pl.when(~pl.col("replacing_suffices")).then(too_short))
+    print_table(result, format, columns=_UNITS.split())
 
 
 @app.command()
@@ -62,7 +63,7 @@ def lots(
 
     with progress("Comparing") as advance:
         result = compare_lots(readings, options=options, progress=advance, **_settings(config, model))
-    _print(result, format, _LOTS)
+    print_table(result, format, columns=_LOTS.split())
 
 
 @app.command()
@@ -79,6 +80,8 @@ def visit(
     config: Config = None,
 ) -> None:
     """What to clean and what to replace, by site and unit, and the spares to bring."""
+    import polars as pl
+
     from fadecast.api.light_equipment import plan_visit
 
     settings = _settings(config, model, limit=limit, irradiance_limit=irradiance_limit, service_level=service_level)
@@ -86,7 +89,10 @@ def visit(
         result = plan_visit(readings, by=by, options=options, progress=advance, **settings)
     if result.is_empty():
         note(f"Nothing needs cleaning or replacing by {by}.")
-    _print(result, format, _VISIT)
+    if format == "table":
+        devices = pl.when(pl.col("devices").list.len() > 0).then(pl.col("devices").list.join(", "))
+        result = result.with_columns(why=pl.concat_str(devices, "reason", separator=". ", ignore_nulls=True))
+    print_table(result, format, columns=_VISIT.split())
 
 
 def _settings(config: Path | None, model: Path | None, **flags: float | None) -> dict[str, Any]:
@@ -100,15 +106,3 @@ def _settings(config: Path | None, model: Path | None, **flags: float | None) ->
     if flags.get("limit"):  # a flag wins over the settings file
         equipment = equipment.model_copy(update={"irradiance_limit": None})
     return {"model": model or settings.model, "equipment": equipment, "policy": settings.light}
-
-
-def _print(result: "pl.DataFrame", format: str, shown: str) -> None:
-    """A table leaves out the columns that are empty."""
-    import polars as pl
-
-    def is_filled(cells: pl.Series) -> bool:
-        return bool(cells.list.len().sum() if cells.dtype == pl.List else cells.count())
-
-    print_table(
-        result, format, columns=[name for name in shown.split() if result.is_empty() or is_filled(result[name])]
-    )

@@ -6,12 +6,13 @@ from typing import Annotated, Any
 import typer
 
 from fadecast.cli.common import Config, Format, ReadOptions, Report, Threshold, print_table, progress, reads_files
-from fadecast.cli.output import printable
+from fadecast.cli.output import print_text
 
 app = typer.Typer()
 
 TestsFile = Annotated[Path, typer.Argument(help="Readings of lab tests, with temperature_c and current_ma")]
 
+_TM21_FIRST = ["part_number", "temperature_c", "current_ma", "reported", "calculated_hours", "units", "test_hours"]
 _STRESSES = {"temperature_c": "°C", "current_ma": "mA"}
 _FIGURES = {
     "b10_hours": ("B10", "{:,.0f} h"),
@@ -41,7 +42,7 @@ def tm21(
     policy = load_settings(config, light={"threshold": threshold}).light
     with progress("Projecting"):
         report = project_tm21(history, temperature_c=temperature, policy=policy, options=options)
-    print_table(report, format, columns=[column.name for column in report if column.count()])
+    print_table(report, format, columns=[*_TM21_FIRST, *(name for name in report.columns if name not in _TM21_FIRST)])
 
 
 @app.command()
@@ -83,14 +84,17 @@ def _print_qualification(result: dict[str, Any]) -> None:
 
     title = f"{result['part_number']}: " if result["part_number"] else ""
     if result["withheld"]:
-        typer.echo(printable(f"{title}{result['withheld']}") + "\n")
+        print_text(f"{title}{result['withheld']}")
+        print()
         return
     conditions = [f"{result[name]:g} {unit}" for name, unit in _STRESSES.items() if result[name] is not None]
     title += f"L{100 * result['threshold']:g} at {' and '.join(conditions) or 'the conditions of the tests'}"
-    typer.echo(printable(f"{title}, with {result['confidence']:.0%} bounds"))
+    print_text(f"{title}, with {result['confidence']:.0%} bounds")
     rows = [
         [label, *(None if result[name + end] is None else shape.format(result[name + end]) for end in _ENDS)]
         for name, (label, shape) in _FIGURES.items()
     ]
     print_table(pl.DataFrame(rows, dict.fromkeys(["figure", "estimate", "low", "high"], pl.String), orient="row"))
-    typer.echo("\n".join([f"Tests: {result['tests']}. Units: {result['units']:,}.", *result["notes"], ""]))
+    for sentence in (f"Tests: {result['tests']}. Units: {result['units']:,}.", *result["notes"]):
+        print_text(sentence)
+    print()

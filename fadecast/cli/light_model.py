@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 import typer
 
 from fadecast.cli.common import Config, Format, ReadOptions, Threshold, note, print_table, progress, reads_files
+from fadecast.cli.output import print_text
 from fadecast.errors import InputError
 
 app = typer.Typer()
@@ -109,14 +110,14 @@ def evaluate(
         return
     for title, measures in _SECTIONS.items():
         section = scores.filter(pl.col("measure").is_in(measures), pl.col("cases") > 0)
-        typer.echo(f"{title}{'' if len(section) else ': no cases'}")
+        print_text(f"{title}{'' if len(section) else ': no cases'}")
         if len(section):
             shown = [_shown(measure, value) for measure, value in section.select("measure", "value").rows()]
             section = section.with_columns(pl.col("at").fill_null("value"), value=pl.Series(shown))
             cases = section.group_by("measure", "method").agg(pl.col("cases").max())
             table = section.pivot("at", index=["measure", "method"], values="value")
             print_table(table.join(cases, on=["measure", "method"], maintain_order="left"))
-        typer.echo()
+        print()
 
 
 def _shown(measure: str, value: float) -> str:

@@ -28,8 +28,9 @@ if TYPE_CHECKING:
 app = typer.Typer(help="Forecast the dates on which parts can last be bought.", no_args_is_help=True)
 
 _LEARNERS = "tree|forest|boosting|naive|dnn|rnn"
-_SHOWN = "part_number manufacturer status source ltb_date earliest latest chance_1y chance_2y chance_5y why"
-_CHANGES_SHOWN = "part_number manufacturer change old_status new_status old_ltb_date new_ltb_date"
+_SHOWN = "part_number source ltb_date earliest latest status chance_1y chance_2y chance_5y manufacturer grounds note"
+_CHANGES_SHOWN = "part_number change new_ltb_date new_status old_ltb_date old_status manufacturer"
+_SCORES_FIRST = ["split", "method", "learner", "mae_months", "coverage_80", "mre", "brier_2y", "parts"]
 _STAGE_NAMES = {
     "last_buy": "in their last-time buy",
     "ended": "ended",
@@ -80,8 +81,8 @@ def forecast(
 
         write_report(report, ltb=frame)
     if format == "table":
-        frame = frame.with_columns(why=_why())
-    print_table(frame, format, columns=_filled(frame, _SHOWN))
+        frame = _explained(frame)
+    print_table(frame, format, columns=_SHOWN.split())
     stages = Counter(frame["stage"])
     counts = [f"{stages[stage]:,} {name}" for stage, name in _STAGE_NAMES.items() if stages[stage]]
     note(f"Parts: {frame.height:,}" + (f", of which {', '.join(counts)}." if counts else "."))
@@ -100,7 +101,7 @@ def changes(
     from fadecast.api.ltb_changes import ltb_changes
 
     frame = ltb_changes(old, new, as_of=as_of, options=options)
-    print_table(frame, format, columns=_filled(frame, _CHANGES_SHOWN))
+    print_table(frame, format, columns=_CHANGES_SHOWN.split())
     counts = Counter(frame["change"])
     note(f"Changes: {', '.join(f'{count:,} {change}' for change, count in counts.items()) or 'none'}.")
     moves = Counter(frame.select("old_status", "new_status").drop_nulls().iter_rows())
@@ -146,24 +147,23 @@ def evaluate(
     if format != "table":
         print_table(pl.concat([scores, importance], how="diagonal_relaxed"), format)
         return
-    print_table(scores)
+    print_table(scores.select(*_SCORES_FIRST, pl.exclude(_SCORES_FIRST)))
     print("\nPermutation importance: the rise in MRE when a column is shuffled")
     leading = importance.group_by("split", "method", maintain_order=True).head(5)
     print_table(leading.sort("split", "method", maintain_order=True))
 
 
-def _why() -> "pl.Expr":
-    """What moves a forecast and the parts that it is like, where known, in place of the reason's first sentence."""
+def _explained(frame: "pl.DataFrame") -> "pl.DataFrame":
+    """Add what moves each forecast, and what its reason says that the other columns do not.
+
+    The first sentence of a reason only says where the date comes from, unless the date is withheld.
+    """
     import polars as pl
 
     similar = pl.col("similar_parts").list.join(", ")
     grounds = pl.concat_list("drivers", pl.when(similar != "").then("like " + similar)).list.join("; ")
-    return pl.when(grounds != "").then(grounds + pl.col("reason").str.replace(r"^[^.]*", "")).otherwise("reason")
-
-
-def _filled(frame: "pl.DataFrame", names: str) -> list[str]:
-    """The columns that have anything in them: a catalog of statuses alone would show mostly dashes."""
-    return [name for name in names.split() if name in frame.columns and (frame[name].count() or frame.is_empty())]
+    caveats = pl.col("reason").str.replace(r"^.*?\.( |$)", "")
+    return frame.with_columns(grounds=grounds, note=pl.when(source="withheld").then("reason").otherwise(caveats))
 
 
 def _policy(

@@ -1,6 +1,7 @@
 """The `fadecast` command."""
 
 import gc
+import inspect
 import os
 import sys
 from typing import Annotated
@@ -8,21 +9,34 @@ from typing import Annotated
 import typer
 
 from fadecast.cli import doctor, grow, light, ltb, plan, remove, resolution, stream, view
-from fadecast.cli.out_file import add_out_option
+from fadecast.cli.out_file import with_output_options
 from fadecast.cli.output import printable
 from fadecast.errors import FadecastError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-app.add_typer(stream.app)
-app.add_typer(doctor.app)
-app.add_typer(grow.app)
-app.add_typer(view.app)
+app.add_typer(plan.app)
 app.add_typer(light.app, name="light")
 app.add_typer(ltb.app, name="ltb")
 app.add_typer(resolution.app, name="resolution")
-app.add_typer(plan.app)
+app.add_typer(stream.app)
+app.add_typer(view.app)
+app.add_typer(doctor.app)
 app.add_typer(remove.app)
-add_out_option(app)
+app.add_typer(grow.app)
+
+
+def _complete(group: typer.Typer) -> None:
+    """Give each command the output options, and a summary that the list of commands does not cut short."""
+    for command in group.registered_commands:
+        if command.callback:
+            command.short_help = inspect.getdoc(command.callback)
+            command.callback = with_output_options(command.callback)
+    for inner in group.registered_groups:
+        if inner.typer_instance:
+            _complete(inner.typer_instance)
+
+
+_complete(app)
 
 
 def _show_version(asked: bool) -> None:
@@ -37,7 +51,11 @@ def _show_version(asked: bool) -> None:
 def _root(
     version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Print the version.")] = False,
 ) -> None:
-    """Forecast LED light output, last-time-buy dates, and what to do about them."""
+    """Forecast LED light output, last-time-buy dates, and what to do about them.
+
+    plan, light, ltb and resolution work on files, and need no Kafka. The other commands run and tend the daemon, which
+    gives the same answers from Kafka topics. New here? Start with the tutorials in docs/tutorials.
+    """
 
 
 def main() -> None:

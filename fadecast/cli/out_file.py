@@ -1,4 +1,4 @@
-"""The option --out, which every command with a --format has."""
+"""The options --out and --wide, which every command with a --format has."""
 
 import functools
 import inspect
@@ -10,28 +10,30 @@ from typing import Annotated, Any
 
 import typer
 
+from fadecast.cli.output import wide_tables
 from fadecast.errors import InputError
 
 Out = Annotated[Path | None, typer.Option("--out", metavar="FILE", help="Write the results to this file")]
+Wide = Annotated[bool, typer.Option("--wide", help="A table with all its columns, and one line a row")]
 _FORMATS = ("csv", "jsonl", "xlsx")
 
 
-def add_out_option(app: typer.Typer) -> None:
-    for command in app.registered_commands:
-        if command.callback and "format" in inspect.signature(command.callback).parameters:
-            command.callback = _with_out(command.callback)
-    for group in app.registered_groups:
-        if group.typer_instance:
-            add_out_option(group.typer_instance)
-
-
-def _with_out(command: Callable[..., None]) -> Callable[..., None]:
+def with_output_options(command: Callable[..., None]) -> Callable[..., None]:
     signature = inspect.signature(command, eval_str=True)
-    option = inspect.Parameter("out", inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Out)
-    parameters = [*signature.parameters.values(), option]
+    if "format" not in signature.parameters:
+        return command
+    parameters = [
+        *signature.parameters.values(),
+        inspect.Parameter("wide", inspect.Parameter.KEYWORD_ONLY, default=False, annotation=Wide),
+        inspect.Parameter("out", inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Out),
+    ]
 
     @functools.wraps(command)
-    def run(out: Path | None, **arguments: Any) -> None:
+    def run(wide: bool, out: Path | None, **arguments: Any) -> None:
+        with wide_tables(wide):
+            run_into(out, arguments)
+
+    def run_into(out: Path | None, arguments: dict[str, Any]) -> None:
         if out is None:
             if arguments["format"] == "xlsx":
                 raise InputError("a workbook needs a file: add --out FILE.xlsx")

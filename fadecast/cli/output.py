@@ -2,8 +2,11 @@
 
 import os
 import re
+import shutil
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -14,15 +17,58 @@ _UNPRINTABLE = "[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]"
 _FORMULA = r"^\s*[-=+@＝＋－＠]|^[\t\r]"
 _NUMBER = r"^[-+]?[0-9]*\.?[0-9]+([eE][-+]?[0-9]+)?$"
 _TIME = "%Y-%m-%dT%H:%M:%S%.fZ"
-_PADDED_UP_TO = 60
+
+# Columns that qualify an answer. Where a terminal has no room for one, it is written under its row.
+_REMARKS = {
+    "flags",
+    "withheld",
+    "why",
+    "reason",
+    "note",
+    "message",
+    "detail",
+    "findings",
+    "or_site",
+    "replace",
+    "differs_in",
+}
+_is_wide = ContextVar("is_wide", default=False)
 
 
 def printable(text: str) -> str:
     return re.sub(_UNPRINTABLE, " ", text)
 
 
+@contextmanager
+def wide_tables(is_wide: bool) -> Iterator[None]:
+    """Within this, tables have one line a row however narrow the terminal is."""
+    token = _is_wide.set(is_wide)
+    try:
+        yield
+    finally:
+        _is_wide.reset(token)
+
+
+def _width() -> int | None:
+    """The variable COLUMNS, or the terminal's width, or 80."""
+    return None if _is_wide.get() else shutil.get_terminal_size().columns
+
+
+def print_text(text: str, label: str = "") -> None:
+    """Print a sentence that belongs to the results, wrapped like a table, with its lines to the right of `label`."""
+    from fadecast.cli.table_layout import wrap
+
+    width = _width()
+    lines = [printable(text)] if width is None else wrap(printable(text), width - len(label))
+    print(label + f"\n{' ' * len(label)}".join(lines), flush=True)
+
+
 def print_table(frame: "pl.DataFrame", format: str = "table", columns: Sequence[str] | None = None) -> None:
-    """Print in UTF-8 as a table, csv or jsonl, or as a workbook. Only a table keeps to `columns`."""
+    """Print in UTF-8 as a table, csv or jsonl, or as a workbook.
+
+    Only a table keeps to `columns`, and to those of them that are not empty. List them by how much a decision needs
+    them, since a narrow terminal leaves out the last.
+    """
     import polars as pl
 
     if format == "xlsx":
@@ -30,11 +76,13 @@ def print_table(frame: "pl.DataFrame", format: str = "table", columns: Sequence[
     zoned = pl.col(pl.Datetime(time_zone="*")).dt.convert_time_zone("UTC")
     frame = frame.with_columns(zoned).with_columns(pl.col(pl.Datetime).dt.to_string(_TIME))
     if format == "jsonl":
-        text = frame.write_ndjson()
-    elif format == "csv":
-        text = _as_csv(frame)
-    else:
-        text = _as_table(frame.select(name for name in columns if name in frame.columns) if columns else frame)
+        return _write(frame.write_ndjson())
+    if format == "csv":
+        return _write(_as_csv(frame))
+    return _print_aligned(frame, columns)
+
+
+def _write(text: str) -> None:
     try:
         sys.stdout.flush()
         if hasattr(sys.stdout, "buffer"):
@@ -44,7 +92,6 @@ def print_table(frame: "pl.DataFrame", format: str = "table", columns: Sequence[
         sys.stdout.flush()
     except BrokenPipeError:  # `head` has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    return None
 
 
 def print_workbook(sheets: Mapping[str, "pl.DataFrame"]) -> None:
@@ -83,19 +130,22 @@ def _as_csv(frame: "pl.DataFrame") -> str:
     return safe.write_csv(quote_style="non_numeric" if splits else "necessary")
 
 
-def _as_table(frame: "pl.DataFrame") -> str:
-    """Aligned columns, one line a row, and nothing cut off, so that `grep` and `less -S` work on any length."""
+def _print_aligned(frame: "pl.DataFrame", columns: Sequence[str] | None) -> None:
     import polars as pl
 
-    columns = []
-    for column in map(_flat, frame):
-        cells = pl.Series([column.name]).append(_shown(column).fill_null("-")).str.replace_all(_UNPRINTABLE, " ")
-        width = min(cells.str.len_chars().sort().item(-1), _PADDED_UP_TO)
-        cells = pl.concat([cells[:1], pl.Series(["-" * width]), cells[1:]])
-        columns.append(cells.str.pad_start(width) if column.dtype.is_numeric() else cells.str.pad_end(width))
-    if not columns:
-        return ""
-    return str(pl.select(pl.concat_str(columns, separator="  ").str.strip_chars_end().str.join("\n")).item()) + "\n"
+    from fadecast.cli.table_layout import lay_out
+
+    chosen = [frame[name] for name in columns or frame.columns if name in frame.columns]
+    texts = [_shown(_flat(column)).str.replace_all(_UNPRINTABLE, " ").replace("", None) for column in chosen]
+    if columns and frame.height:
+        texts = [cells for cells in texts if cells.count()]
+    numbers = [column.name for column in chosen if column.dtype.is_numeric()]
+    table = pl.DataFrame([cells.alias(printable(cells.name)) for cells in texts])
+    text, left_out = lay_out(table, numbers, _REMARKS, _width())
+    _write(text)
+    if left_out and frame.height:
+        hint = f"No room for {', '.join(left_out)}. Add --wide to see more, or --format csv for every field."
+        print(hint, file=sys.stderr, flush=True)
 
 
 def _shown(column: "pl.Series") -> "pl.Series":
@@ -109,4 +159,4 @@ def _shown(column: "pl.Series") -> "pl.Series":
     decimals = 0 if usual >= 1000 else 1 if usual >= 100 else 2 if usual >= 10 else 3 if usual >= 0.1 else 4
     decimals = next((fewer for fewer in range(decimals) if (sizes.round(fewer) == sizes).all()), decimals)
     spec = f".{decimals}f" if usual >= 0.001 else ".3g"
-    return pl.Series([None if value is None else format(value, spec) for value in column], dtype=pl.String)
+    return pl.Series(column.name, [None if value is None else format(value, spec) for value in column], dtype=pl.String)

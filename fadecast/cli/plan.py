@@ -42,8 +42,10 @@ Catalogs = Annotated[
 ]
 
 _SHOWN = {
-    "part": "part_number match lifecycle urgency status act_by last_buy_quantity runs_out resolution used_in why",
-    "product": "product parts urgent start_by redesign_date redesign_parts cost cost_part_by_part reason",
+    "part": (
+        "part_number urgency status act_by resolution last_buy_quantity order_by lifecycle match runs_out used_in why"
+    ),
+    "product": "product start_by redesign_date cost cost_part_by_part parts urgent redesign_parts reason",
 }
 _PURCHASING = (
     "part_number mpn manufacturer description last_buy_quantity unit_price order_value order_by lifecycle urgency "
@@ -67,12 +69,18 @@ def plan(
     service_level: Annotated[
         float | None, typer.Option(help="The chance that a quantity suffices  [default: 0.95]")
     ] = None,
-    discount_rate: Annotated[float | None, typer.Option(help="A year, such as 0.08  [default: 0]")] = None,
-    builds_per_year: Annotated[float | None, typer.Option(min=0, help="Of each product that states none")] = None,
-    production_until: Annotated[date | None, date_option("The end of production, likewise")] = None,
-    support_until: Annotated[date | None, date_option("The end of support, likewise")] = None,
-    products_in_service: Annotated[float | None, typer.Option(min=0, help="Products in the field, likewise")] = None,
-    redesign_cost: Annotated[float | None, typer.Option(min=0, help="Of one redesign of a product, likewise")] = None,
+    discount_rate: Annotated[float | None, typer.Option(help="The yearly rate, such as 0.08  [default: 0]")] = None,
+    builds_per_year: Annotated[
+        float | None, typer.Option(min=0, help="The build rate, for products that state none")
+    ] = None,
+    production_until: Annotated[date | None, date_option("The end of production, for products that state none")] = None,
+    support_until: Annotated[date | None, date_option("The end of support, for products that state none")] = None,
+    products_in_service: Annotated[
+        float | None, typer.Option(min=0, help="How many are in the field, for products that state none")
+    ] = None,
+    redesign_cost: Annotated[
+        float | None, typer.Option(min=0, help="The cost of one redesign, for products that state none")
+    ] = None,
     failure_rate: Annotated[
         float | None, typer.Option(min=0, help="Failures a year per unit in service, for parts that state none")
     ] = None,

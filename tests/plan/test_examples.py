@@ -27,9 +27,9 @@ def blocks(page):
 @pytest.mark.parametrize(
     ("page", "block", "printed"),
     [
-        ("planning.md", 0, r"UV275-B +matched +last_buy +urgent +short +2027-03-31 +\d+"),
-        ("boms.md", 0, r"UV275-B +matched +last_buy +urgent"),
-        ("boms.md", 1, r"Water reactor +\d+ +1 "),
+        ("planning.md", 0, r"UV275-B +urgent +short +2027-03-31 +\w+ +\d+"),
+        ("boms.md", 0, r"UV275-B +urgent +unplanned"),
+        ("boms.md", 1, r"Water reactor +2028"),
         ("resolutions.md", 0, r"open-2 +SNS-UVC +substitution +history"),
         ("resolutions.md", 1, r"open-3 +DRV-700 +last_buy +planner"),
         ("resolutions.md", 2, r"Agreement with your ranking"),
