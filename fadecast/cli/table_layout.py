@@ -21,13 +21,15 @@ _DOUBLE_WIDTH = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\u{FF01}-\u{FF60}]"
 
 # What says which row this is. These, and the first column, are never left out.
 _IDS = {"device_id", "unit_id", "case_id", "part_number", "product", "name", "id"}
-# Shorter words, for the fields whose names are much wider than their values.
+# The headings of fields whose names are much wider than their values.
 _HEADINGS = {
     "measured_output": "output",
     "manufacturer": "maker",
     "remaining_hours_p10": "hours left p10",
     "remaining_hours_p50": "hours left p50",
     "remaining_hours_p90": "hours left p90",
+    "threshold_date_p10": "threshold date p10",
+    "threshold_date_p50": "threshold date p50",
     "replace_count": "to replace",
     "temperature_c": "temp c",
 }
