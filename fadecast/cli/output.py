@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import TYPE_CHECKING
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 _UNPRINTABLE = "[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]"
 _FORMULA = r"^\s*[-=+@＝＋－＠]|^[\t\r]"
 _NUMBER = r"^[-+]?[0-9]*\.?[0-9]+([eE][-+]?[0-9]+)?$"
+_ROWS_AT_ONCE = 2_000  # of JSON lines, which can take far more memory than their frame
 _TIME = "%Y-%m-%dT%H:%M:%S%.fZ"
 
 # Columns that qualify an answer. Where a terminal has no room for one, it is written under its row.
@@ -76,19 +77,20 @@ def print_table(frame: "pl.DataFrame", format: str = "table", columns: Sequence[
     zoned = pl.col(pl.Datetime(time_zone="*")).dt.convert_time_zone("UTC")
     frame = frame.with_columns(zoned).with_columns(pl.col(pl.Datetime).dt.to_string(_TIME))
     if format == "jsonl":
-        return _write(frame.write_ndjson())
+        return _write(rows.write_ndjson() for rows in frame.iter_slices(_ROWS_AT_ONCE))
     if format == "csv":
-        return _write(_as_csv(frame))
+        return _write([_as_csv(frame)])
     return _print_aligned(frame, columns)
 
 
-def _write(text: str) -> None:
+def _write(texts: Iterable[str]) -> None:
     try:
         sys.stdout.flush()
-        if hasattr(sys.stdout, "buffer"):
-            sys.stdout.buffer.write(text.encode())
-        else:
-            sys.stdout.write(text)
+        for text in texts:
+            if hasattr(sys.stdout, "buffer"):
+                sys.stdout.buffer.write(text.encode())
+            else:
+                sys.stdout.write(text)
         sys.stdout.flush()
     except BrokenPipeError:  # `head` has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -142,7 +144,7 @@ def _print_aligned(frame: "pl.DataFrame", columns: Sequence[str] | None) -> None
     numbers = [column.name for column in chosen if column.dtype.is_numeric()]
     table = pl.DataFrame([cells.alias(printable(cells.name)) for cells in texts])
     text, left_out = lay_out(table, numbers, _REMARKS, _width())
-    _write(text)
+    _write([text])
     if left_out and frame.height:
         hint = f"No room for {', '.join(left_out)}. Add --wide to see more, or --format csv for every field."
         print(hint, file=sys.stderr, flush=True)
