@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 app = typer.Typer(help="Forecast the dates on which parts can last be bought.", no_args_is_help=True)
 
 _LEARNERS = "tree|forest|boosting|naive|dnn|rnn"
-_SHOWN = "part_number source ltb_date earliest latest status chance_1y chance_2y chance_5y manufacturer grounds note"
+_SHOWN = "part_number status ltb_date earliest latest source chance_1y chance_2y chance_5y manufacturer grounds note"
 _CHANGES_SHOWN = "part_number change new_ltb_date new_status old_ltb_date old_status manufacturer"
 _SCORES_FIRST = ["split", "method", "learner", "mae_months", "coverage_80", "mre", "brier_2y", "parts"]
 _STAGE_NAMES = {

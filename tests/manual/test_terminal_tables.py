@@ -40,7 +40,7 @@ def run(monkeypatch):
         ("light visit reactors.csv --model generic --by 2027-06-30", r"R1 +replace +\d +UV275-B\n +why: R1-5"),
         ("light evaluate readings.csv --generic", r"forward_coverage_90 +default"),
         ("light tm21 readings.csv", r"withheld: fewer than 10 units"),
-        ("ltb forecast catalog.csv --as-of 2027-01-01", r"UV275-B +announced +2027-09-30"),
+        ("ltb forecast catalog.csv --as-of 2027-01-01", r"UV275-B +Last Time Buy +2027-09-30 .* announced"),
         ("ltb evaluate catalog.csv --learner naive --split as-of", r"as of \S+ +survival +- +\d+\.\d+ +0\.\d+"),
         ("resolution recommend cases.csv --history decided.csv", r"open-4 +FAN-80 +stock +history .* unfamiliar"),
         (PLAN, r"UV275-B +urgent +short +2027-03-31 +\w+ +\d+ +2027-09-30\n +why: The LTB is announced"),
