@@ -19,6 +19,7 @@ from fadecast.daemon.warm_up import warm_up
 from fadecast.domain.devices.policy import is_generic
 from fadecast.errors import BrokerError, InputError
 from fadecast.settings import Settings
+from fadecast.streams.kafka.digests import keep_digests
 from fadecast.streams.kafka.follow import follow_records
 from fadecast.streams.kafka.runner import in_daemon_thread
 from fadecast.streams.kafka.topics import Topics
@@ -48,6 +49,7 @@ class Daemon(Service):
         self.running = asyncio.create_task(self._run())
         if self._durable:
             self.add_future(self.topic_watch.run())
+            self.add_future(keep_digests(self.settings, lambda: self.worker.owns_supply))
         if self.settings.alertmanager_url:
             self.add_future(self._forward_alerts())
 

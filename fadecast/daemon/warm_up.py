@@ -33,5 +33,6 @@ def _run(role: Role, policy: str) -> Outputs:
     outputs.extend(processor.tick(TODAY))
     while job := processor.job():
         outputs.extend(processor.finish(job()))
+    processor.restored()
     processor.gauges()
     return outputs

@@ -34,6 +34,7 @@ class Coverage:
 
     def __init__(self) -> None:
         self.inherited_until_ms = 0
+        self._partitions = 0
         self._heartbeats: dict[int, Heartbeat] = {}
         self._began_ms: dict[tuple[int, int | None], int] = {}  # by partition and round
 
@@ -46,7 +47,7 @@ class Coverage:
     def _take(self, note: ProgressNote, timestamp_ms: int) -> None:
         match note:
             case Heartbeat():
-                self._heartbeats[note.partition] = note
+                self._heartbeats[note.partition], self._partitions = note, note.partitions
             case RoundBegan():
                 self._began_ms[note.partition, note.round] = timestamp_ms
             case Inherited():
@@ -54,11 +55,9 @@ class Coverage:
 
     def charted_until_ms(self) -> int | None:
         """The charts show every forecast from before this time."""
-        beats = self._heartbeats
-        began = [self._began_ms.get((beat.partition, beat.finished), 0) for beat in beats.values()]
-        if not began or not all(began) or len(beats) < max(beat.partitions for beat in beats.values()):
-            return None
-        return min(began) - MARGIN_MS
+        beats = [beat for beat in self._heartbeats.values() if beat.partitions == self._partitions]
+        began = [self._began_ms.get((beat.partition, beat.finished), 0) for beat in beats]
+        return min(began) - MARGIN_MS if began and all(began) and len(began) == self._partitions else None
 
 
 async def read_topics(options: KafkaOptions, pulse: Pulse) -> AsyncGenerator[list[Entry], None]:

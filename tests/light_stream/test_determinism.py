@@ -147,5 +147,5 @@ def test_a_checkpoint_holds_only_the_blocks_that_changed_and_each_is_small():
     stream = Stream([reading(0, 1, device_id=name, site=name) for name in ids], mode="progressing")
     assert max(map(len, stream.state().values())) < 900_000
     stream.send([reading(WEEK, 0.99, device_id=ids[table.BLOCK + 1])])
-    assert [name for name, _ in stream.processor.checkpoint()] == ["growth", "devices/1"]
-    assert [name for name, _ in stream.processor.checkpoint()] == ["growth"]  # a few bytes, in every one
+    assert [name for name, _ in stream.processor.checkpoint()] == ["growth", "charts", "devices/1"]
+    assert [name for name, _ in stream.processor.checkpoint()] == ["growth", "charts"]  # a few bytes, in every one

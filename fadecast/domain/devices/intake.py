@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fadecast.domain.devices import baseline, condition, meter, news, repeats, ring, stamps, stress
+from fadecast.domain.devices import baseline, condition, meter, news, repeats, ring, stamps, stress, traces
 from fadecast.domain.devices.baseline import DARK, as_ratio
 from fadecast.domain.devices.measuring import add_late, add_newest, begin_life, correct
 from fadecast.domain.devices.paths import follow
@@ -31,6 +31,7 @@ from fadecast.domain.devices.records import (
     RETIREMENT,
     STALE,
     TIME_SUSPECT,
+    UNCHARTED,
     UNSAVED,
     Array,
     Batch,
@@ -175,7 +176,7 @@ def _apply(
 ) -> None:
     """Make a measurement of the reading, and fill entry `at` of the batch."""
     model = _model_of(device, partition)
-    flags, jump_is_undecided = device.flags, device.began_with_jump
+    flags, jump_is_undecided, last_cleaned_age = device.flags, device.began_with_jump, device.cleaned_age
     p, spacing, rules = partition.packed[model], partition.spacings[model], partition.rules[0]
     row, state = batch.rows[at], batch.states[at]
     row.new_life, row.retired, row.corrected = action == BEGIN_LIFE, action == RETIREMENT, action == CORRECTION
@@ -217,6 +218,9 @@ def _apply(
     news.judge(device, row, rules, action == APPLIED and device.flags == flags and not jump_is_undecided)
     if row.news:
         partition.changed[reading.slot] |= CHANGED
+    cleaned_age = np.float64(device.cleaned_age) if device.cleaned_age > last_cleaned_age else np.nan
+    if action not in (RETIREMENT, END_LIFE) and traces.note(device.trace, row, action == LATE, cleaned_age):
+        partition.changed[reading.slot] |= UNCHARTED
 
 
 @inner

@@ -1,7 +1,8 @@
-"""Score each device's last forecast by the reading that follows it, for the metrics."""
+"""Score each device's last forecast by the reading that follows it, for the metrics and the fleet page."""
 
 import numpy as np
 
+from fadecast.domain.devices import traces
 from fadecast.domain.devices.outlook import combine
 from fadecast.domain.devices.records import MEDIAN, POINT_ASM, POINTS, Array, Device, Partition, Row
 from fadecast.models.light.wear import inner, leaf
@@ -23,6 +24,7 @@ def score(device: Device, row: Row, partition: Partition) -> None:
     output, low, high = combine(p, spacing, partition.rules[0], band, asm)
     row.error = int(abs(row.own_output - output) * ERROR_UNITS + 0.5)
     row.covered = low <= row.own_output <= high
+    traces.count_score(device.trace, row.covered > 0)
 
 
 @inner

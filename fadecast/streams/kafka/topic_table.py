@@ -65,6 +65,8 @@ TOPICS = {
     "units": Topic(Holds.LATEST, exact=False),
     "alerts": Topic(Holds.HISTORY, exact=False),
     "rejected": Topic(Holds.REJECTED, exact=False),
+    "charts": Topic(Holds.STATE, exact=False),
+    "digests": Topic(Holds.STATE),
     "layout": Topic(Holds.HISTORY),
     "routed": Topic(Holds.RECENT, wide=True),
     "demand": Topic(Holds.RECENT),

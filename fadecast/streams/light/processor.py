@@ -18,6 +18,7 @@ from fadecast.domain.equipment.summaries import Summariser
 from fadecast.messages.alerts import DEVICE_ALERTS, HEALTHS, Alert
 from fadecast.messages.outputs import Outputs, Record, Series
 from fadecast.streams.kafka.partitioning import is_addressed, partition_for
+from fadecast.streams.light.charts import Charter, Progress
 from fadecast.streams.light.decoding import AS_DECLARED, Decoder
 from fadecast.streams.light.encoding import ForecastEncoder
 from fadecast.streams.light.handover import Growth, Handover
@@ -32,7 +33,10 @@ HEARD_AT_NO_TIME = 1.0  # the `last_heard` of a device whose records had no arri
 
 
 class LightProcessor(Processor):
-    """Takes `readings` and `routed`. Emits `forecasts`, `alerts`, `demand`, `paths`, `summaries`, and `routed`."""
+    """Takes `readings` and `routed`.
+
+    Emits `forecasts`, `alerts`, `charts`, `demand`, `paths`, `summaries` and `routed`.
+    """
 
     def __init__(self, partition: int = 0, partitions: int = 1) -> None:
         self._partition = partition
@@ -46,6 +50,7 @@ class LightProcessor(Processor):
         self._pieces = DevicePieces(self._engine.table, self._engine.paths)
         self._wear = WearLedger(self._engine, partition)
         self._summariser = Summariser(self._engine)
+        self._charter = Charter(self._engine, partition)
         self._demand_digests: dict[int, int] = {}  # of the last demand published, by the part's label
         self._unsaved_digests: set[int] = set()
         self._gauges: dict[Series, float] | None = None
@@ -73,6 +78,7 @@ class LightProcessor(Processor):
     def _forecast(self, readings: Array, outputs: Outputs) -> None:
         for forecasts in self._engine.forecast(readings, outputs):
             outputs.messages["forecasts"] += self._encoder.messages(forecasts.rows)
+            self._charter.count_forecasts(len(forecasts.rows))
 
     def configure(self, name: str, value: bytes) -> Outputs:
         if name == "policy":
@@ -110,6 +116,7 @@ class LightProcessor(Processor):
 
     def _follow_handover(self) -> None:
         """Devices may have come or gone, so the next tick sums up every part's demand anew."""
+        self._charter.start_over()
         self._wear = WearLedger(self._engine, self._partition)
         self._wear.expect(self._demand_digests)
         self._make_decoders()
@@ -131,7 +138,8 @@ class LightProcessor(Processor):
             outputs.messages["paths"].append((path.key.encode(), path.to_json()))
         if (summaries := self._summariser.changes(turn)) or self._summariser.has_sent():
             outputs.messages["summaries"] += [*summaries, (TICK_KEY, now.isoformat().encode())]
-        self._engine.remove_retired()  # last, since the summaries must first see that they have gone
+        outputs.messages["charts"] += self._charter.tick(now, self._handover.growth.partitions)
+        self._engine.remove_retired()  # last, since the summaries and the charts must first see that they have gone
         return outputs
 
     def _date_first_arrivals(self, now: datetime) -> None:
@@ -144,6 +152,7 @@ class LightProcessor(Processor):
     def checkpoint(self, whole: bool = False) -> Iterator[tuple[str, bytes | None]]:
         self._adopt_models()
         yield "growth", self._handover.growth.model_dump_json().encode()
+        yield "charts", self._charter.progress.model_dump_json().encode()
         yield from self._pieces.changed(whole)
         yield from self._joiner.changed(whole)
         labels, self._unsaved_digests = self._demand_digests if whole else self._unsaved_digests, set()
@@ -155,6 +164,8 @@ class LightProcessor(Processor):
         self._adopt_models()  # before any device, which is stored as it stood under them
         if name == "growth":
             self._handover.growth = Growth.model_validate_json(value)
+        elif name == "charts":
+            self._charter.progress = Progress.model_validate_json(value)
         elif name.startswith("waiting/"):
             self._joiner.load(name.removeprefix("waiting/"), value)
         elif name.startswith("demand/"):
@@ -166,6 +177,7 @@ class LightProcessor(Processor):
         self._adopt_models()
         self._make_decoders()
         self._pieces.loaded()
+        self._charter.restored()
         self._wear.expect(self._demand_digests)
         self._gauges = None
 
