@@ -23,6 +23,7 @@ _DOUBLE_WIDTH = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\u{FF01}-\u{FF60}]"
 _IDS = {"device_id", "unit_id", "case_id", "part_number", "product", "name", "id"}
 # The headings of fields whose names are much wider than their values.
 _HEADINGS = {
+    "cost_part_by_part": "part-by-part cost",
     "measured_output": "output",
     "manufacturer": "maker",
     "remaining_hours_p10": "hours left p10",

@@ -1,44 +1,20 @@
-"""The examples in the docs, run as they are written."""
+"""Whole plans: the manual's example on the topics, run as it is written, and simulated fleets."""
 
 import json
 import os
-import re
-import shlex
 import subprocess
 import sys
 from pathlib import Path
 
 import polars as pl
 import pytest
-from typer.testing import CliRunner
 
 from benchmarks.plan_fleets import any_fleet, quarter_fleet
 from benchmarks.plan_service import last_buy
 from fadecast.api.plan import plan_purchases
-from fadecast.cli.main import app
 from tests.conftest import ROOT
+from tests.manual.pages import blocks
 from tools.deployment import wait_for
-
-
-def blocks(page):
-    return re.findall(r"```sh\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
-
-
-@pytest.mark.parametrize(
-    ("page", "block", "printed"),
-    [
-        ("planning.md", 0, r"UV275-B +urgent +short +2027-03-31 +\w+ +\d+"),
-        ("boms.md", 0, r"UV275-B +urgent +unplanned"),
-        ("boms.md", 1, r"Water reactor +2028"),
-        ("resolutions.md", 0, r"open-2 +SNS-UVC +substitution +history"),
-        ("resolutions.md", 1, r"open-3 +DRV-700 +last_buy +planner"),
-        ("resolutions.md", 2, r"Agreement with your ranking"),
-    ],
-)
-def test_a_file_example_runs(monkeypatch, page, block, printed):
-    monkeypatch.chdir(ROOT)
-    done = CliRunner().invoke(app, shlex.split(blocks(page)[block].replace("\\\n", ""))[1:], catch_exceptions=False)
-    assert re.search(printed, done.stdout)
 
 
 def test_wear_and_a_notice_give_an_alert_a_recommendation_and_a_quantity(deployment, tmp_path):
@@ -50,7 +26,7 @@ def test_wear_and_a_notice_give_an_alert_a_recommendation_and_a_quantity(deploym
     def last_plan():
         return next((plan for plan in reversed(deployment.read("plans")) if plan["part_number"] == "UV275-B"), {})
 
-    _, send, tail = blocks("planning.md")
+    send, tail, _ = (block.text for block in blocks("tasks/keep-plans-up-to-date.md"))
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     worker = deployment.start(tick_seconds=1).wait_ready()
     run(send)

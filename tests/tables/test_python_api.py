@@ -8,7 +8,7 @@ import pytest
 import fadecast
 from tests.conftest import ROOT
 
-PAGE = (ROOT / "docs" / "python.md").read_text(encoding="utf-8")
+PAGE = (ROOT / "docs" / "tasks" / "use-python.md").read_text(encoding="utf-8")
 
 
 def test_the_pages_examples_run_and_give_what_they_say(tmp_path, monkeypatch):

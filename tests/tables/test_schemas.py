@@ -22,7 +22,7 @@ from fadecast.tables.kinds.supply import SUPPLY
 from tests.conftest import ROOT, need, need_program
 
 DOCS = ROOT / "docs"
-PAGE = (DOCS / "messages.md").read_text(encoding="utf-8")
+PAGE = (DOCS / "reference" / "messages.md").read_text(encoding="utf-8")
 EXAMPLES = {kind: text.encode() for kind, text in re.findall(r"`fadecast\.(\w+)`:\s+```json\n(.*?)```", PAGE, re.S)}
 FILES = {
     "readings": ["readings"],
@@ -89,7 +89,7 @@ def test_real_messages_satisfy_their_schema_and_hold_no_field_that_it_lacks(traf
 
 def test_the_asyncapi_parser_accepts_the_document_and_not_a_broken_one(tmp_path):
     node, modules = need_program("node"), ROOT / ".cache" / "asyncapi" / "node_modules"
-    need(modules.is_dir(), "@asyncapi/parser, installed as docs/messages.md says")
+    need(modules.is_dir(), "@asyncapi/parser, installed as CONTRIBUTING.md says")
 
     def faults(path):
         environment = {**os.environ, "NODE_PATH": str(modules)}

@@ -26,7 +26,7 @@ CAUSES_SHOWN = 5
 PARTICULARS = re.compile(r"""'[^']*'|"[^"]*"|-?\b\d[\d.,:e+-]*""")
 REMEDIES = {
     "malformed": "send JSON objects, or set schema_registry_url for Avro and Protobuf",
-    "invalid": "correct that field at its source, or name its column or unit in the settings (docs/collectors.md)",
+    "invalid": "correct that field at its source, or name its column or unit as in docs/tasks/connect-a-collector.md",
     "too_large": "send smaller messages",
     "conflict": "two messages disagree: correct the one that is wrong, and send it again",
     "expired": "raise that topic's retention.ms, and send the input again if its source still has it",
@@ -56,7 +56,7 @@ async def workers(options: KafkaOptions) -> list[Line]:
 
 
 async def state(options: KafkaOptions) -> list[Line]:
-    remedy = "start a worker and read its log (docs/guarantees.md)"
+    remedy = "start a worker and read its log (docs/reference/guarantees.md)"
     lines = [Line("warning", sentence, remedy) for sentence in await inspection.findings(options)]
     return lines or [Line("ok", "the stored state fits the topics")]
 
