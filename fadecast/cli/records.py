@@ -2,10 +2,10 @@
 
 import base64
 import contextlib
-import io
 import sys
-from typing import Any
+from typing import Any, TypedDict
 
+import msgspec
 import polars as pl
 from aiokafka import ConsumerRecord
 from pydantic_core import from_json, to_json
@@ -35,6 +35,14 @@ FIELDS = {
     "redesigns": ("product", "start_by", "redesign_date", "cost", "cost_part_by_part"),
     "rejected": ("id", "reason", "detail"),
 }
+_FIELD_READERS = {
+    kind: msgspec.json.Decoder(TypedDict(kind, dict.fromkeys(names, Any), total=False)).decode  # type: ignore[operator]
+    for kind, names in FIELDS.items()
+    if kind != "rejected"  # whose fields are in its headers
+}
+_NOT_AN_OBJECT = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
+_check_object = msgspec.json.Decoder(msgspec.defstruct("Object", [])).decode
+_encode_lines = msgspec.json.Encoder().encode_lines
 
 
 def as_object(kind: str, record: ConsumerRecord) -> dict[str, Any]:
@@ -52,28 +60,62 @@ def as_object(kind: str, record: ConsumerRecord) -> dict[str, Any]:
     return described
 
 
+def as_line(kind: str, record: ConsumerRecord) -> bytes:
+    """`as_object`, as one line of JSON. Most messages are that already, and are only checked."""
+    value = record.value
+    if kind != "rejected" and value and value.isascii() and b"\n" not in value and b"\r" not in value:
+        try:
+            _check_object(value)
+        except _NOT_AN_OBJECT:
+            pass
+        else:
+            return value
+    return to_json(as_object(kind, record))
+
+
+def main_fields(kind: str, record: ConsumerRecord) -> dict[str, Any]:
+    """Those of `FIELDS`, in its order, for which the rest of a message need not be parsed. With none, all fields."""
+    try:
+        message = _FIELD_READERS[kind](record.value or b"")
+    except (KeyError, *_NOT_AN_OBJECT):
+        message = {}
+    message = message or as_object(kind, record)
+    return {name: message[name] for name in FIELDS.get(kind, ()) if name in message} or message
+
+
 def summarise(kind: str, record: ConsumerRecord) -> str:
-    message = as_object(kind, record)
-    names = [name for name in FIELDS.get(kind, ()) if name in message] or list(message)
-    line = f"{kind:<11} " + "  ".join(f"{name}={message[name]}" for name in names if message[name] is not None)
+    fields = [f"{name}={value}" for name, value in main_fields(kind, record).items() if value is not None]
+    line = f"{kind:<11} " + "  ".join(fields)
+    if line.isprintable():
+        return line
     return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in line)
 
 
 def print_records(kind: str, records: list[ConsumerRecord], format: Any) -> None:
-    lines = b"".join(to_json(as_object(kind, record)) + b"\n" for record in records)
+    _print_lines(kind, _lines(kind, records, format), format)
+
+
+def _lines(kind: str, records: list[ConsumerRecord], format: str) -> bytes:
+    """JSON lines with what the format shows."""
+    if format == "table":
+        return _encode_lines([main_fields(kind, record) for record in records])
+    return b"\n".join([*(as_line(kind, record) for record in records), b""])
+
+
+def _print_lines(kind: str, lines: bytes, format: str) -> None:
     if format == "jsonl":
         sys.stdout.buffer.write(lines)
         sys.stdout.buffer.flush()
     elif format == "xlsx" and kind in CHANNELS and not CHANNELS[kind].is_input:  # its type knows which texts are dates
-        messages = [to_json(message) for record in records if "id" in (message := as_object(kind, record))]
+        messages = [line for line in lines.splitlines() if "id" in from_json(line)]
         print_table(message_frame(CHANNELS[kind].message, messages), format)
-    elif records or format == "xlsx":
-        frame = pl.read_ndjson(io.BytesIO(lines), infer_schema_length=None) if records else pl.DataFrame()
+    elif lines or format == "xlsx":
+        frame = pl.read_ndjson(lines, infer_schema_length=None) if lines else pl.DataFrame()
         print_table(frame, format, columns=[name for name in FIELDS.get(kind, ()) if name in frame.columns] or None)
 
 
 async def watch(options: KafkaOptions, kind: str, format: str, *, once: bool, new: bool) -> None:
-    held: list[ConsumerRecord] = []
+    held: list[bytes] = []
     async with contextlib.aclosing(follow_records(options, [kind], from_start=not new)) as batches:
         async for records in batches:
             if once and not records:
@@ -81,7 +123,7 @@ async def watch(options: KafkaOptions, kind: str, format: str, *, once: bool, ne
             if format == "jsonl":
                 print_records(kind, records, format)
             elif once:
-                held += records
+                held.append(_lines(kind, records, format))
             else:
                 print("".join(summarise(kind, record) + "\n" for record in records), end="", flush=True)
-    print_records(kind, held, format)
+    _print_lines(kind, b"".join(held), format)
