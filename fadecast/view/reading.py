@@ -22,7 +22,7 @@ from fadecast.view.devices import INHERITED, Entry
 from fadecast.view.pulse import Pulse
 
 NEEDED = ("forecasts", "alerts")
-MARGIN_MS = 5000  # for the clocks of two workers that serve a partition in turn
+MARGIN_MS = 1000  # for the clocks of two workers that serve a partition in turn
 SHORT_TOPIC = 20_000  # forecasts, which are all read, since that takes no time and gives finer charts
 QUIET_FETCHES = 15  # after which the broker is asked whether it is there, since a consumer waits for it in silence
 

@@ -116,7 +116,7 @@ def test_a_round_is_due_after_an_hour_of_forecasts_a_burst_or_a_day():
     stream.send(fleet(3, first=1))
     assert charted(stream.tick(0.9)) == {}
     assert len(charted(stream.tick(1))) == 3
-    stream.send(fleet(3, weeks=8, first=2))
+    stream.send(fleet(3, weeks=4, first=2))
     assert len(charted(stream.tick(1.1))) == 3
     assert charted(stream.tick(25)) == {}
     assert len(charted(stream.tick(25.2))) == 3
@@ -146,6 +146,11 @@ def test_a_round_in_bounded_ticks_misses_no_device_through_retirements_and_resta
         stream.restart()
     assert {name for name, chart in seen.items() if chart is None} == {"d0", "d13", "d3"}
     assert len(seen) == 14
+
+
+def test_a_fleets_history_is_charted_at_the_first_tick_after_it(monkeypatch):
+    monkeypatch.setattr(charts, "LEAST_PER_TICK", 4)
+    assert notes(Stream(fleet(14, weeks=52)).tick(0))[-1].finished == 1
 
 
 def test_a_device_stored_without_a_trace_gets_its_ring_and_the_page_is_told():

@@ -11,7 +11,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from fadecast.view.follower import Follower
 from fadecast.view.pulse import Pulse
-from fadecast.view.server import make_app
+from fadecast.view.server import make_app, serve_view
 
 FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
@@ -27,7 +27,7 @@ def chromium():
 @contextmanager
 def serving(*batches, pulse=None):
     """Yields the page's URL, and a function that takes the next batch of records or an error to raise."""
-    waiting, ready = queue.SimpleQueue(), queue.SimpleQueue()
+    waiting = queue.SimpleQueue()
 
     async def read():
         while True:
@@ -38,20 +38,37 @@ def serving(*batches, pulse=None):
             else:
                 yield batch
 
-    async def serve():
+    async def serve(started):
         follower = Follower(read, pulse or Pulse(), retry_seconds=0)
         async with TestServer(make_app(follower)) as server:
-            task = asyncio.create_task(follower.run())
-            ready.put((str(server.make_url("/")), asyncio.get_running_loop(), task))
-            await asyncio.wait([task])
+            started(str(server.make_url("/")))
+            await follower.run()
 
     for batch in batches:
         waiting.put(batch)
-    thread = threading.Thread(target=asyncio.run, args=[serve()])
+    with _in_thread(serve) as url:
+        yield url, waiting.put
+
+
+def viewing(settings):
+    """Yields the URL of a page that follows real Kafka, in this process."""
+    return _in_thread(lambda started: serve_view(settings, "127.0.0.1", 0, started=started))
+
+
+@contextmanager
+def _in_thread(serve):
+    """`serve` takes a function to call with its URL, and runs until it is cancelled."""
+    ready = queue.SimpleQueue()
+
+    async def run():
+        task = asyncio.create_task(serve(lambda url: ready.put((url, asyncio.get_running_loop(), task))))
+        await asyncio.wait([task])
+
+    thread = threading.Thread(target=asyncio.run, args=[run()])
     thread.start()
     url, loop, task = ready.get(timeout=60)
     try:
-        yield url, waiting.put
+        yield url
     finally:
         loop.call_soon_threadsafe(task.cancel)
         thread.join()

@@ -19,9 +19,11 @@ from fadecast.messages.charts import Chart, Heartbeat, Inherited, ProgressNote, 
 from fadecast.streams.light.encoding import ForecastEncoder
 
 # A round is due when there have been so many forecasts for each device, and so much time has passed.
-ROUNDS_DUE = ((8.0, timedelta(0)), (0.5, timedelta(hours=1)), (0.0, timedelta(days=1)))
+ROUNDS_DUE = ((4.0, timedelta(0)), (0.5, timedelta(hours=1)), (0.0, timedelta(days=1)))
 # A tick holds up the readings, so it charts only a share of a large fleet.
 LEAST_PER_TICK, MOST_TICKS_PER_ROUND = 2048, 48
+# After a burst, such as a fleet's history, it catches up with a share of the work that the burst took.
+FORECASTS_PER_CHART, MOST_AFTER_BURST = 40, 20_000
 MOST_OUT_OF_TURN = 1024  # new devices, and those with a newly marked point
 
 _encode = msgspec.json.Encoder().encode
@@ -36,6 +38,7 @@ class Progress(BaseModel):
     """The round has yet to chart the slots under this. It goes downward, since a removal moves devices only down."""
     finished: int | None = None  # the last whole round
     forecasts: int = 0  # published since the round began
+    recent_forecasts: int = 0  # since the last tick
     inherited: bool = False  # it has yet to say that traces were seeded
 
 
@@ -48,6 +51,7 @@ class Charter:
 
     def count_forecasts(self, count: int) -> None:
         self.progress.forecasts += count
+        self.progress.recent_forecasts += count
 
     def restored(self) -> None:
         table = self._engine.table
@@ -89,7 +93,9 @@ class Charter:
         """The slots to chart now: the round's next, and those that must not wait for it."""
         table, progress = self._engine.table, self.progress
         top = min(progress.left, len(table))
-        progress.left = max(top - max(LEAST_PER_TICK, math.ceil(len(table) / MOST_TICKS_PER_ROUND)), 0)
+        after_burst = min(progress.recent_forecasts // FORECASTS_PER_CHART, MOST_AFTER_BURST)
+        share = max(LEAST_PER_TICK, math.ceil(len(table) / MOST_TICKS_PER_ROUND), after_burst)
+        progress.left, progress.recent_forecasts = max(top - share, 0), 0
         uncharted = np.flatnonzero(table.changed[: len(table)] & UNCHARTED)
         slots = np.union1d(np.arange(progress.left, top), uncharted[:MOST_OUT_OF_TURN])
         charted = np.intersect1d(slots, uncharted, assume_unique=True)
