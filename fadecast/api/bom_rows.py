@@ -11,7 +11,7 @@ from fadecast.api.bom_marks import NO, YES, depths_of, designators_in, is_fitted
 from fadecast.domain.catalog.identity import plain_number
 from fadecast.errors import InputError, explain
 from fadecast.messages.bom import BomLine
-from fadecast.spelling.text import fold, quoted
+from fadecast.spelling.text import BETWEEN_NUMBERS, fold, quoted
 from fadecast.tables.kinds.supply import MOST_SOURCES
 
 MOST_LEVELS = 50
@@ -19,6 +19,7 @@ _BOUGHT = ("buy", "b", "p", "f", "purchase", "purchased", "bought", "external", 
 _NUMBERED = re.compile(r"[A-Z]+\d+")  # a place on a board, unlike "R?" or "MECH"
 _AS_WRITTEN = BomLine.model_fields.keys() - {"used_in", "alternates", "note"}
 _SOURCE = ("part_number", "manufacturer", "status")
+_FURTHER_SOURCES = [{name: f"{name}_{number}" for name in _SOURCE} for number in range(2, MOST_SOURCES + 1)]
 
 
 @dataclass(eq=False)
@@ -130,10 +131,15 @@ def _read_row(row: BomRow) -> None:
 
 
 def _alternates(cells: dict[str, Any]) -> list[dict[str, Any]]:
-    sources = [{name: cells[f"{name}_{number}"] for name in _SOURCE} for number in range(2, MOST_SOURCES + 1)]
+    sources = [
+        {name: cells[column] for name, column in columns.items()}
+        for columns in _FURTHER_SOURCES
+        if cells[columns["part_number"]]
+    ]
     if (listed := cells["alternates"]) and fold(listed) not in {*YES, *NO, "none"}:
-        sources += [{"part_number": number.strip()} for number in re.split(r"[;|\n]|,(?!\d{3}\b)| or ", listed)]
-    return [source for source in sources if source["part_number"]]
+        numbers = map(str.strip, BETWEEN_NUMBERS.split(listed.replace(" or ", ";")))
+        sources += [{"part_number": number} for number in numbers if number]
+    return sources
 
 
 def _is_alternate_of(row: BomRow, main: BomRow) -> bool:

@@ -49,7 +49,7 @@ def each_source(sources: Sources) -> list[Source]:
 def lay_over(revision: Revision, table: Table) -> list[PartUpdate]:
     """Returns the rows that were taken. An empty cell says nothing, so it clears nothing."""
     taken = []
-    for row in table.frame.iter_rows(named=True):
+    for row in table.frame.select(column for column in table.frame if column.count()).iter_rows(named=True):
         try:
             update = PartUpdate.model_validate({name: cell for name, cell in row.items() if cell is not None})
             revision.update(update)

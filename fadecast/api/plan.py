@@ -2,7 +2,9 @@
 
 import logging
 from collections import defaultdict
+from contextlib import closing
 from datetime import date
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,12 +13,14 @@ from pydantic import ValidationError
 
 from fadecast.api.bom import Boms, product_messages, read_boms
 from fadecast.api.catalog_files import Sources, each_source
-from fadecast.api.ltb import Progress, day_of
-from fadecast.api.supply import load_planner, measuring_wear, take
+from fadecast.api.ltb import Progress, day_of, load_catalog
+from fadecast.api.shared_studies import SharedStudies
+from fadecast.api.supply import measuring_wear, take, take_supply
 from fadecast.api.supply_files import read_cases
+from fadecast.api.workers import OtherProcess, collector_paused, worker_for
 from fadecast.domain.catalog.policy import LtbPolicy
 from fadecast.domain.devices.policy import LightPolicy
-from fadecast.domain.supply.facts import PartFacts
+from fadecast.domain.supply.facts import PartFacts, names_in
 from fadecast.domain.supply.ledger import Ledger
 from fadecast.domain.supply.planner import Planner
 from fadecast.domain.supply.policy import PlanPolicy
@@ -29,8 +33,8 @@ from fadecast.tables import ReadOptions, Source, read_table
 
 log = logging.getLogger(__name__)
 
+LARGE_BOMS_BYTES = 250_000  # with their supply. From about 4,000 lines on, a second process repays its start
 PLANS_AT_ONCE = 4000  # reading JSON takes several times its size in memory
-_ROWS_SCHEMA: dict[str, Any] = {"bom_rows": pl.List(pl.Int64), "bom_files": pl.List(pl.String)}
 
 
 class Plans(NamedTuple):
@@ -100,28 +104,55 @@ def plan_products(
         Product.model_validate({"product": "-", **defaults})
     except ValidationError as error:
         raise InputError(explain(error)) from None
-    today, policy, ledger = day_of(as_of), policy or PlanPolicy(), Ledger()
-    with measuring_wear(readings, today, model, light_policy, options, progress) as wear_messages:
-        rows = _take_boms(ledger, bom, products, defaults, options)
-        for key, case in read_cases(read_table(cases, "cases", options)).items() if cases is not None else ():
-            ledger.put("cases", key, case)
-        planner = load_planner(ledger, catalog, supply, today, ltb_policy, options, progress)
+    today, policy, boms = day_of(as_of), policy or PlanPolicy(), each_source(bom)
+    with (
+        collector_paused(),
+        measuring_wear(readings, today, model, light_policy, options, progress) as wear_messages,
+        closing(worker_for([*boms, products, supply, cases], LARGE_BOMS_BYTES)) as worker,
+    ):
+        ledger_and_rows = worker.start(partial(_read_ledger, boms, products, supply, cases, defaults, options))
+        listing = load_catalog([] if catalog is None else catalog, as_of=today, policy=ltb_policy, options=options)
+        ledger, rows = ledger_and_rows()
+        listing.look_up(names_in(ledger), progress)
+        planner = Planner(ledger, listing, SharedStudies(worker) if isinstance(worker, OtherProcess) else None)
+        planner.gather(catalog_changed=True)
         if readings is not None:
             planner.prepare(policy, _on_boms(planner), progress)  # most parts have no readings, and need not wait
             take(ledger, "demand", wear_messages())
             planner.gather(catalog_changed=False)
-    _note_parts_off_boms(planner)
-    planner.plan(policy, _on_boms(planner), progress)
-    by_product = message_frame(ProductPlan, (product.message for product in planner.products.values()))
-    messages, accounts = _accounts(planner, rows)
-    del planner, ledger  # which makes room for the frame
+        _note_parts_off_boms(planner)
+        planner.plan(policy, _on_boms(planner), progress)
+        by_product = message_frame(ProductPlan, (product.message for product in planner.products.values()))
+        messages, accounts = _accounts(planner, rows)
+        del planner, ledger, listing, ledger_and_rows  # which makes room for the frame
     return Plans(_parts_frame(messages, accounts), by_product)
 
 
+def _read_ledger(
+    sources: list[Source],
+    products: Source | None,
+    supply: Source | None,
+    cases: Source | None,
+    defaults: dict[str, Any],
+    options: ReadOptions | None,
+) -> tuple[Ledger, list[_Row]]:
+    ledger = Ledger()
+    rows = _take_boms(ledger, sources, products, defaults, options)
+    for key, case in read_cases(read_table(cases, "cases", options)).items() if cases is not None else ():
+        ledger.put("cases", key, case)
+    if supply is not None:
+        take_supply(ledger, supply, options)
+    return ledger, rows
+
+
 def _take_boms(
-    ledger: Ledger, bom: Sources, products: Source | None, defaults: dict[str, Any], options: ReadOptions | None
+    ledger: Ledger,
+    sources: list[Source],
+    products: Source | None,
+    defaults: dict[str, Any],
+    options: ReadOptions | None,
 ) -> list[_Row]:
-    boms = read_boms(each_source(bom), options)
+    boms = read_boms(sources, options)
     take(ledger, "bom", boms.messages(defaults))
     if products is not None:
         take(ledger, "bom", _of_known_products(product_messages(products, options), boms))
@@ -191,11 +222,15 @@ def _parts_frame(messages: list[bytes], accounts: list[list[_Row]]) -> pl.DataFr
     starts = range(0, len(messages) or 1, PLANS_AT_ONCE)
     plans = [message_frame(Plan, messages[start : start + PLANS_AT_ONCE]) for start in starts]
     unplanned = pl.DataFrame([_unplanned(row) for (row,) in accounts[len(messages) :]], plans[0].schema)
-    places = {
-        "bom_rows": [[row.number for row in rows] for rows in accounts],
-        "bom_files": [[row.file for row in rows] for rows in accounts],
+    cells = {
+        "account": pl.Series([account for account, rows in enumerate(accounts) for _ in rows], dtype=pl.Int64),
+        "bom_rows": pl.Series([row.number for rows in accounts for row in rows], dtype=pl.Int64),
+        "bom_files": pl.Series([row.file for rows in accounts for row in rows], dtype=pl.String),
     }
-    return pl.concat([*plans, unplanned]).hstack(pl.DataFrame(places, _ROWS_SCHEMA))
+    places = pl.DataFrame(cells).group_by("account").all()
+    every = pl.DataFrame({"account": range(len(accounts))}, {"account": pl.Int64})
+    places = every.join(places, "account", "left", maintain_order="left").drop("account").select(pl.all().fill_null([]))
+    return pl.concat([*plans, unplanned]).hstack(places)
 
 
 def _unplanned(row: _Row) -> dict[str, Any]:

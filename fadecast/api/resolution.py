@@ -10,14 +10,16 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from fadecast.api.catalog_files import Sources
-from fadecast.api.ltb import Progress, day_of
-from fadecast.api.supply import load_planner, measuring_wear, take
+from fadecast.api.ltb import Progress, day_of, load_catalog
+from fadecast.api.supply import measuring_wear, take, take_supply
 from fadecast.api.supply_files import read_cases
 from fadecast.domain.catalog.policy import LtbPolicy
 from fadecast.domain.devices.policy import LightPolicy
 from fadecast.domain.supply.advice import advise
 from fadecast.domain.supply.cases import KeptCase, group_of, learn
+from fadecast.domain.supply.facts import names_in
 from fadecast.domain.supply.ledger import Ledger
+from fadecast.domain.supply.planner import Planner
 from fadecast.domain.supply.policy import PlanPolicy
 from fadecast.errors import InputError
 from fadecast.messages.frames import message_frame
@@ -78,9 +80,14 @@ def recommend_resolutions(
         log.warning("Features of the history that no case gives: %s", ", ".join(sorted(absent)))
     today, ledger = day_of(as_of), Ledger()
     with measuring_wear(readings, today, model, light_policy, options, progress) as wear_messages:
-        planner = load_planner(ledger, catalog, supply, today, ltb_policy, options, progress, asked.values())
+        if supply is not None:
+            take_supply(ledger, supply, options)
+        listing = load_catalog([] if catalog is None else catalog, as_of=today, policy=ltb_policy, options=options)
         take(ledger, "demand", wear_messages())
-    planner.gather(catalog_changed=False)
+    asked_of = [(case.part_number, None) for case in asked.values() if case.part_number]
+    listing.look_up([*names_in(ledger), *asked_of], progress)
+    planner = Planner(ledger, listing)
+    planner.gather(catalog_changed=True)
     planner.plan(plan_policy, only=[])  # the cases' own plans are all that is needed
     answers = advise(list(asked.values()), planner.plan_for, learned, plan_policy)
     messages = (encode(answer, answer.case_id) for answer in answers)

@@ -1,11 +1,15 @@
 """Work in other processes, so that a long command uses more than one core."""
 
+import gc
 import logging
-from collections.abc import Callable, Iterator, Sequence
+import os
+import pickle
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from logging.handlers import QueueHandler
+from pathlib import Path
 from queue import SimpleQueue
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from joblib import Parallel, cpu_count, delayed
 from joblib.externals.loky import ProcessPoolExecutor
@@ -14,6 +18,8 @@ from fadecast.errors import InputError
 
 T = TypeVar("T")
 MOST_WORKERS = 8  # each takes a second to start, and 200 MB
+
+_records: SimpleQueue[logging.LogRecord] = SimpleQueue()  # in a worker, what its job has logged
 
 
 def side_by_side(jobs: Sequence[Callable[[], T]], progress: Callable[[int, int], None] | None = None) -> list[T]:
@@ -27,35 +33,78 @@ def side_by_side(jobs: Sequence[Callable[[], T]], progress: Callable[[int, int],
     return results
 
 
-@contextmanager
-def meanwhile(job: Callable[[], T]) -> Iterator[Callable[[], T]]:
-    """Start the job in a process that ends with it. Gives a function that waits for it, and logs and raises for it."""
-    worker = ProcessPoolExecutor(1, timeout=1)
-    try:
-        future = worker.submit(_recorded, job)
+class Worker:
+    """Does jobs in turn. This one does each in place, when its result is asked for."""
+
+    def start(self, job: Callable[[], T], is_last: bool = False) -> Callable[[], T]:
+        """Gives a function, to be called once, that gives the job's result, and logs and raises as the job does.
+
+        After the last job, a process ends at once, which frees its memory.
+        """
+        return job
+
+    def close(self) -> None:
+        """Give up any job that has not ended."""
+
+
+class OtherProcess(Worker):
+    """Does each job as soon as it can. What a job leaves in a module is there for the next."""
+
+    def __init__(self) -> None:
+        self._process = ProcessPoolExecutor(1, initializer=_set_up)
+
+    def start(self, job: Callable[[], T], is_last: bool = False) -> Callable[[], T]:
+        # The executor's own pickler, which can send any function, is several times slower.
+        future = self._process.submit(_recorded, pickle.dumps(job))
+        if is_last:
+            future.add_done_callback(lambda _: self._process.shutdown(wait=False))
 
         def result() -> T:
-            outcome, records = future.result()
+            outcome, records = pickle.loads(future.result())
             for record in records:
                 if (logger := logging.getLogger(record.name)).isEnabledFor(record.levelno):
                     logger.handle(record)
             if isinstance(outcome, InputError):
                 raise outcome
-            return outcome
+            return cast(T, outcome)
 
-        yield result
-    finally:
-        worker.shutdown(kill_workers=True)
+        return result
+
+    def close(self) -> None:
+        self._process.shutdown(kill_workers=True)
 
 
-def _recorded(job: Callable[[], T]) -> tuple[T | InputError, list[logging.LogRecord]]:
-    records: SimpleQueue[logging.LogRecord] = SimpleQueue()
-    logger = logging.getLogger("fadecast")
-    logger.addHandler(QueueHandler(records))
-    logger.setLevel(logging.INFO)
-    outcome: T | InputError
+def worker_for(sources: Iterable[object], least_bytes: int) -> Worker:
+    """Another process, if the files among `sources` are large enough to repay its start, and there is a core for it."""
+    paths = [Path(source) for source in sources if isinstance(source, str | os.PathLike)]
+    # Another process could not read this one's pipes, nor its /dev/stdin.
+    are_plain_files = all(path.is_file() and not path.is_relative_to("/dev") for path in paths)
+    is_large = are_plain_files and sum(path.stat().st_size for path in paths) >= least_bytes
+    return OtherProcess() if is_large and cpu_count() > 1 else Worker()
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """For work that makes millions of objects and few cycles, where searching for garbage takes a tenth of the time."""
+    was_on = gc.isenabled()
+    gc.disable()
     try:
-        outcome = job()
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+def _set_up() -> None:
+    gc.set_threshold(1_000_000)
+    logger = logging.getLogger("fadecast")
+    logger.addHandler(QueueHandler(_records))
+    logger.setLevel(logging.INFO)
+
+
+def _recorded(job: bytes) -> bytes:
+    try:
+        outcome = pickle.loads(job)()
     except InputError as error:
         outcome = InputError(str(error))  # a subclass may hold what cannot be sent back
-    return outcome, [records.get() for _ in range(records.qsize())]
+    return pickle.dumps((outcome, [_records.get() for _ in range(_records.qsize())]))

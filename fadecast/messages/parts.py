@@ -7,6 +7,7 @@ import json
 import re
 from datetime import date
 from functools import lru_cache
+from sys import intern
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
@@ -14,7 +15,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_valida
 from fadecast import limits
 from fadecast.models.ltb.parts import Part, Stage, speaks_of_a_seller, stage_of, tells_stage, withdraws_notice
 from fadecast.spelling.dates import parse_date
-from fadecast.spelling.text import BLANKS, fold, snake
+from fadecast.spelling.text import BETWEEN_NUMBERS, BLANKS, fold, snake
 
 Source = Literal["forecast", "announced", "ended", "withheld"]
 DATE_FIELDS = ("introduced", "ltb_date", "snapshot_date")
@@ -27,11 +28,8 @@ _ORDERING_CODES = re.compile(
     r"(opn|ordering(code|number|partnumber)|order(code|number)|orderable(part|device)(number|no)?|alias(es)?"
     r"|(dk|digikey|mouser|farnell|newark|lcsc|rs|arrow|distributor)(partnumber|partno|pn|no|stockno))s?"
 )
-# A comma separates codes, but for that in a packing suffix, as in PSMN009-100B,118.
-_BETWEEN_CODES = re.compile(r"[;|\n]|,(?!\d{3}\b)")
 # These sell what makers have ended, and distributors list their stock as Active.
 _AFTERMARKET = ("rochester", "flipelectronics", "lansdale")
-_read_date = lru_cache(maxsize=2**15)(parse_date)
 
 
 @lru_cache(maxsize=4096)
@@ -44,23 +42,23 @@ def _field(name: str) -> str | None:
 
 def _text(value: Any) -> str | None:
     text = value.strip() if isinstance(value, str) else json.dumps(value, sort_keys=True)
-    return None if text in BLANKS else text
+    return None if text in BLANKS else intern(text)  # a catalog says the same few things of most of its parts
 
 
 def _name(value: Any) -> str | None:
-    if isinstance(value, bool | list | dict):
+    if isinstance(value, (bool, list, dict)):
         raise ValueError("must be text")
     return _text(value)
 
 
 def _day(value: Any) -> date | None:
-    day = value if type(value) is date else _read_date(value[:100]) if isinstance(value, str) else parse_date(value)
+    day = value if type(value) is date else parse_date(value[:100] if isinstance(value, str) else value)
     return day if day and day.year in _REAL_YEARS else None
 
 
 def _codes(value: Any) -> list[str]:
     texts = map(_name, value if isinstance(value, list | tuple) else [value])
-    return [code for text in texts if text for code in map(_text, _BETWEEN_CODES.split(text)) if code]
+    return [code for text in texts if text for code in map(_text, BETWEEN_NUMBERS.split(text)) if code]
 
 
 _Name = Annotated[Annotated[str, Field(max_length=limits.ID_LENGTH)] | None, BeforeValidator(_name)]
@@ -124,8 +122,12 @@ class PartUpdate(BaseModel):
         if "ordering_codes" in stated:
             codes = {*part.ordering_codes, *self.ordering_codes} if self.ordering_codes else ()
             given["ordering_codes"] = tuple(sorted(codes))
-        changes = {name: None if value is None else _text(value) for name, value in (self.model_extra or {}).items()}
-        features = {name: value for name, value in {**part.features, **changes}.items() if value is not None}
+        features = {**part.features}
+        for name, value in (self.__pydantic_extra__ or {}).items():
+            if value is None or (text := _text(value)) is None:
+                features.pop(name, None)
+            else:
+                features[name] = text
         part = part._replace(**given, features=features)
         if self.snapshot_date and tells_stage(status) and (stage := stage_of(status)):
             return part.seen_at(stage, self.snapshot_date)

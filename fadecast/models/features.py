@@ -7,8 +7,8 @@ indicator, and a column never seen is ignored. The encoding does not depend on t
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import groupby
+from functools import cached_property, lru_cache
+from itertools import chain, groupby
 
 import numpy as np
 from numpy.typing import NDArray
@@ -62,10 +62,11 @@ def gather(rows: Sequence[Row], name: str) -> Column:
 
 def column_names(rows: Sequence[Row], most: int = 400) -> list[str]:
     """The names of the best filled columns, sorted."""
-    filled = Counter(name for row in rows for name in row)
+    filled = Counter(chain.from_iterable(rows))
     return sorted(sorted(filled, key=lambda name: (-filled[name], name))[:most])
 
 
+@lru_cache(maxsize=2**15)
 def canonical(value: str) -> str:
     return " ".join(value.casefold().split())
 

@@ -4,6 +4,7 @@ import difflib
 import re
 import unicodedata
 from datetime import UTC, date, datetime, timedelta
+from functools import lru_cache
 from typing import Literal
 
 from fadecast.errors import InputError
@@ -66,6 +67,12 @@ def parse_date(value: object, order: DateOrder | None = None, epoch: Epoch | Non
         return None
     if isinstance(value, date):
         value = value.isoformat()
+    if type(value) is str and len(value) <= _LONGEST_REMEMBERED:
+        return _remembered_date(value, order, epoch)
+    return _parse_date(value, order, epoch)
+
+
+def _parse_date(value: object, order: DateOrder | None, epoch: Epoch | None) -> date | None:
     text, _ = _split(value)
     if is_missing(text) or fold(text) in STILL_SOLD or text in _PLACEHOLDERS:
         return None
@@ -80,6 +87,10 @@ def parse_date(value: object, order: DateOrder | None = None, epoch: Epoch | Non
     if day is None or day.year not in YEARS:
         raise InputError(f"{quoted(value)} is not a date" + (f" in the order {order}" if date_order(text) else ""))
     return day
+
+
+_LONGEST_REMEMBERED = 40
+_remembered_date = lru_cache(maxsize=2**15)(_parse_date)  # a table or a topic has the same few dates again and again
 
 
 def parse_time(value: object, order: DateOrder | None = None, epoch: Epoch | None = None) -> datetime | None:

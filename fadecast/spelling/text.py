@@ -9,6 +9,8 @@ BLANKS = frozenset({"", "-", "--", "–", "—", "~", "n/a", "N/A", "N/a", "#N/A
 # These do only where a number or a date is due: "NA" can be a site, and "None" a kind of packaging.
 UNKNOWN = frozenset({"?", "[?]", "unknown"})
 _NO_VALUE = {word.lower() for word in BLANKS} | UNKNOWN | {"na", "n.a.", "<na>", "nat", "none", "tbd", "tba"}
+# A comma separates part numbers, but for that in a packing suffix, as in PSMN009-100B,118.
+BETWEEN_NUMBERS = re.compile(r"[;|\n]|,(?!\d{3}\b)")
 
 _SIGNS = str.maketrans({"%": "pct", "#": "no", "μ": "u"})
 

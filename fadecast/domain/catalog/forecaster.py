@@ -2,8 +2,9 @@
 
 import hashlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from datetime import date
-from functools import cache
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from fadecast.models.ltb.survival import SurvivalModel
 
 CHUNK = 2048
+THREADS = 2
 REACH_PER_YEAR_WATCHED = 2  # a forecast may look twice as far ahead as the data looks back
 LEAST_END_DATES = 3  # ends on fewer days than this are a notice or two, and no law
 CHANCES = {f"chance_{years}y": years for years in HORIZONS_YEARS}
@@ -62,18 +64,22 @@ class Forecaster:
         self, parts: Sequence[Part], today: date, progress: Callable[[int, int], None] | None = None
     ) -> list[LtbForecast]:
         """One message per part, in order."""
-        messages = []
-        for start in range(0, len(parts), CHUNK):
-            chunk = parts[start : start + CHUNK]
-            fields = [self._facts(part, today) for part in chunk]
-            for fitted in filter(None, (self._from_dates, self._from_snapshots)):
-                rows = [row for row, part in enumerate(chunk) if not fields[row] and self._model_for(part) is fitted]
-                for row, modelled in zip(rows, _modelled(fitted, [chunk[row] for row in rows], today), strict=True):
-                    fields[row] = modelled
-            messages += [_message(part, said, today) for part, said in zip(chunk, fields, strict=True)]
-            if progress:
-                progress(len(messages), len(parts))
+        chunks = [parts[start : start + CHUNK] for start in range(0, len(parts), CHUNK)]
+        messages: list[LtbForecast] = []
+        with ThreadPoolExecutor(THREADS) as threads:  # much of the time goes to searching for similar parts
+            for some in (threads.map if len(chunks) > 1 else map)(partial(self._forecasts, today=today), chunks):
+                messages += some
+                if progress:
+                    progress(len(messages), len(parts))
         return messages
+
+    def _forecasts(self, parts: Sequence[Part], today: date) -> list[LtbForecast]:
+        fields = [self._facts(part, today) for part in parts]
+        for fitted in filter(None, (self._from_dates, self._from_snapshots)):
+            rows = [row for row, part in enumerate(parts) if not fields[row] and self._model_for(part) is fitted]
+            for row, modelled in zip(rows, _modelled(fitted, [parts[row] for row in rows], today), strict=True):
+                fields[row] = modelled
+        return [_message(part, said, today) for part, said in zip(parts, fields, strict=True)]
 
     def _learn_from_snapshots(self, parts: list[Part], today: date) -> None:
         from fadecast.models.ltb.snapshots import SnapshotModel

@@ -153,7 +153,7 @@ class Answers:
     def _publish_plans(self, today: date, outputs: Outputs) -> None:
         planner = self.planner
         changed = planner.plan(self.policy) | (self.plans.keys() - planner.parts.keys())
-        before, self._keys = self._keys, {part.situation.facts.name: key for key, part in planner.parts.items()}
+        before, self._keys = self._keys, {part.facts.name: key for key, part in planner.parts.items()}
         self._stale_parts.update(name for name, key in (*before.items(), *self._keys.items()) if key in changed)
         for key, plan, message in planner.ranked(changed):
             self._publish_plan(key, plan, message, today, outputs)

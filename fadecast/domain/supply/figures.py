@@ -27,12 +27,11 @@ def combined(records: Iterable[Supply], rules: Rules) -> tuple[dict[str, Any], l
         for name in record.model_fields_set & _FIELDS:
             if (value := getattr(record, name)) is not None:
                 given.setdefault(name, []).append(value)
-    fields = {name: _one_of(name, values, rules) for name, values in given.items()}
-    disputed = [
-        name
-        for name, values in given.items()
-        if name not in _TEXTS and rules.get(name) is not sum and values.count(values[0]) < len(values)
-    ]
+    fields, disputed = {}, []
+    for name, values in given.items():
+        fields[name] = values[0] if len(values) == 1 else _one_of(name, values, rules)
+        if values.count(values[0]) < len(values) and name not in _TEXTS and rules.get(name) is not sum:
+            disputed.append(name)
     return fields, sorted(disputed)
 
 

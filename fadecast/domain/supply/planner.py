@@ -4,9 +4,9 @@ It works in three passes: each part alone, each product's redesign, and each par
 kept with its inputs, and is worked out again only when they differ.
 """
 
-from collections.abc import Callable, Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from datetime import date
 from functools import cache
 
 from fadecast.domain.catalog.catalog import Catalog
@@ -16,20 +16,19 @@ from fadecast.domain.supply.cases import KeptCase
 from fadecast.domain.supply.facts import PartFacts, Parts
 from fadecast.domain.supply.gist import Gist
 from fadecast.domain.supply.ledger import Ledger
-from fadecast.domain.supply.plans import make_plan
 from fadecast.domain.supply.policy import PlanPolicy
-from fadecast.domain.supply.redesigns import Redesign, Replacement, Stake, plan_redesign, product_plan, stake_in
-from fadecast.domain.supply.situation import Situation
+from fadecast.domain.supply.redesigns import Redesign, Replacement, days_to_try, plan_redesign, product_plan
+from fadecast.domain.supply.stakes import Share
+from fadecast.domain.supply.studies import Basis, Progress, Studies, Study
 from fadecast.messages.bom import Product
 from fadecast.messages.plans import Plan, ProductPlan, encode
-
-Progress = Callable[[int, int], None]
+from fadecast.models.planner.counts import Floats
 
 
 @dataclass(eq=False, slots=True)
 class PlannedPart:
-    situation: Situation
-    stakes: dict[str, Stake | None]  # by product
+    facts: PartFacts
+    shares: dict[str, Share]  # by product
     replacements: list[Replacement] = field(default_factory=list)
     gist: Gist | None = None
     message: bytes = b""
@@ -38,20 +37,20 @@ class PlannedPart:
 @dataclass
 class PlannedProduct:
     product: Product
-    parts: list[PlannedPart]
+    parts: dict[str, PlannedPart]
     redesign: Redesign
     plan: ProductPlan | None = None
     message: bytes = b""
 
 
 class Planner:
-    def __init__(self, ledger: Ledger, catalog: Catalog | Listing) -> None:
-        self._ledger, self._catalog = ledger, catalog
+    def __init__(self, ledger: Ledger, catalog: Catalog | Listing, studies: Studies | None = None) -> None:
+        self._ledger, self._catalog, self._studies = ledger, catalog, studies or Studies()
         self._find = cache(catalog.find)
         self.facts = Parts(Ledger(), self._find)
         self.parts: dict[str, PlannedPart] = {}
         self.products: dict[str, PlannedProduct] = {}
-        self._basis: tuple[date, PlanPolicy, float] | None = None
+        self._basis: Basis | None = None
 
     def gather(self, catalog_changed: bool) -> None:
         if catalog_changed:
@@ -62,41 +61,38 @@ class Planner:
         self, policy: PlanPolicy, only: Iterable[PartFacts] | None = None, progress: Progress | None = None
     ) -> set[str]:
         """The first pass of `plan`, which may be done ahead. Gives the keys of the parts that are gone."""
-        today = self._catalog.today
-        assert today
-        basis = today, policy, self._catalog.lead_time("")
-        planned = [facts for facts in (self.facts.all if only is None else only) if facts.is_planned]
-        gone = self.parts.keys() - {facts.key for facts in planned}
+        assert self._catalog.today
+        basis = Basis(self._catalog.today, policy, self._catalog.lead_time(""))
+        planned = {facts.key: facts for facts in (self.facts.all if only is None else only) if facts.is_planned}
+        gone = self.parts.keys() - planned.keys()
+        self._studies.drop(gone)
         if basis != self._basis:
             self._basis, self.parts, self.products = basis, {}, {}
-        known, self.parts = self.parts, {}
-        for facts in planned:
-            part = known.get(facts.key)
-            self.parts[facts.key] = part if part and part.situation.facts == facts else self._alone(facts)
-            if progress:
-                progress(len(self.parts), 2 * len(planned))
+        kept = {key: part for key, part in self.parts.items() if part.facts == planned.get(key)}
+        new = {key: (facts, basis) for key, facts in planned.items() if key not in kept}
+        shares = self._studies.each(Study.start, new, progress)
+        self.parts = {key: kept.get(key) or PlannedPart(facts, shares[key]) for key, facts in planned.items()}
         return gone
 
     def plan(
         self, policy: PlanPolicy, only: Iterable[PartFacts] | None = None, progress: Progress | None = None
     ) -> set[str]:
         """Plan the parts last gathered, or `only` some. Gives the keys of those planned afresh, or gone."""
-        changed = self.prepare(policy, only, progress)
+        gone = self.prepare(policy, only, progress)
         self._plan_redesigns()
-        for done, (key, part) in enumerate(self.parts.items(), 1):
-            replacements = self._replacements(key, part)
+        due = {}
+        for key, part in self.parts.items():
+            replacements = self._replacements(key, part.shares)
             if part.gist is None or replacements != part.replacements:
-                plan = _plan_of(part, replacements)
-                part.replacements, part.message, part.gist = replacements, encode(plan, key), Gist.of(plan)
-                part.situation.forget_costs()
-                changed.add(key)
-            if progress:
-                progress(len(self.parts) + done, 2 * len(self.parts))
+                part.replacements, due[key] = replacements, (replacements,)
+        for key, (gist, message) in self._studies.each(Study.message, due, progress).items():
+            self.parts[key].gist, self.parts[key].message = gist, message
         for name, product in self.products.items():
-            if product.plan is None or any(part.situation.facts.key in changed for part in product.parts):
-                product.plan = product_plan(product.redesign, [part.gist for part in product.parts if part.gist])
+            if product.plan is None or not due.keys().isdisjoint(product.parts):
+                gists = [part.gist for part in product.parts.values() if part.gist]
+                product.plan = product_plan(product.redesign, gists)
                 product.message = encode(product.plan, name)
-        return changed
+        return gone | due.keys()
 
     def ranked(self, keys: set[str] | None = None) -> list[tuple[str, Gist, bytes]]:
         """These parts' plans, or all, with the most urgent first."""
@@ -105,40 +101,48 @@ class Planner:
 
     def plan_for(self, case: KeptCase) -> Plan:
         """The plan of an open case's part, under the case's own facts."""
+        assert self._basis
         facts = self.facts.named(case.part_number or case.case_id)
         if not case.part_number:
             facts = PartFacts(case.case_id, None, CatalogMatch("rejected"))
-        part = self._alone(replace(facts, cases=[case]), case)
-        replacements = self._replacements(facts.key, part)
-        stakes = [part.stakes[replacement.product] for replacement in replacements]
-        return _plan_of(part, replacements if all(stake and stake.resolution for stake in stakes) else [])
-
-    def _alone(self, facts: PartFacts, asked: KeptCase | None = None) -> PlannedPart:
-        assert self._basis
-        situation = Situation(facts, *self._basis, asked)
-        products = {product.product: product for product, _ in facts.placings}
-        return PlannedPart(situation, {name: stake_in(situation, products[name]) for name in sorted(products)})
+        study = Study()
+        shares = study.start(replace(facts, cases=[case]), self._basis, case)
+        replacements = self._replacements(facts.key, shares)
+        stakes = [shares[replacement.product].stake for replacement in replacements]
+        return study.plan(replacements if all(stake and stake.resolution for stake in stakes) else [])
 
     def _plan_redesigns(self) -> None:
+        parts_of: dict[str, dict[str, PlannedPart]] = {name: {} for name in sorted(self._ledger.products)}
+        for key in sorted(self.parts):
+            for name in self.parts[key].shares:
+                parts_of[name][key] = self.parts[key]
+        kept = {
+            name: planned
+            for name, planned in self.products.items()
+            if (planned.product, planned.parts) == (self._ledger.products.get(name), parts_of.get(name))
+        }
+        new = self._redesigns({name: parts for name, parts in parts_of.items() if name not in kept})
+        self.products = {name: kept.get(name) or new[name] for name in parts_of}
+
+    def _redesigns(self, parts_of: Mapping[str, dict[str, PlannedPart]]) -> dict[str, PlannedProduct]:
         assert self._basis
         today, policy, _ = self._basis
-        parts_of: dict[str, list[PlannedPart]] = {name: [] for name in sorted(self._ledger.products)}
-        for _, part in sorted(self.parts.items()):
-            for name in part.stakes:
-                parts_of[name].append(part)
-        known, self.products = self.products, {}
+        shares = {name: {key: part.shares[name] for key, part in parts.items()} for name, parts in parts_of.items()}
+        days = {name: days_to_try(shares[name].values(), today) for name in shares}
+        asked: defaultdict[str, dict[str, Floats]] = defaultdict(dict)
+        for name in shares:
+            for key, share in shares[name].items():
+                if share.stake and share.stake.resolution:
+                    asked[key][name] = days[name]
+        costed = self._studies.each(Study.candidates, {key: (own,) for key, own in asked.items()})
+        planned = {}
         for name, parts in parts_of.items():
-            product, planned = self._ledger.products[name], known.get(name)
-            if planned is None or (planned.product, planned.parts) != (product, parts):
-                stakes = [(part.situation, part.stakes[name]) for part in parts]
-                planned = PlannedProduct(product, parts, plan_redesign(product, stakes, today, policy))
-            self.products[name] = planned
+            product = self._ledger.products[name]
+            candidates = {key: costed[key][name] for key in parts if name in costed.get(key, ())}
+            redesign = plan_redesign(product, shares[name], days[name], candidates, today, policy)
+            planned[name] = PlannedProduct(product, parts, redesign)
+        return planned
 
-    def _replacements(self, key: str, part: PlannedPart) -> list[Replacement]:
-        redesigns = (self.products[name].redesign for name in part.stakes)
+    def _replacements(self, key: str, products: Iterable[str]) -> list[Replacement]:
+        redesigns = (self.products[name].redesign for name in products)
         return [redesign.replacements[key] for redesign in redesigns if key in redesign.replacements]
-
-
-def _plan_of(part: PlannedPart, replacements: list[Replacement]) -> Plan:
-    stakes = [(replacement, part.stakes[replacement.product]) for replacement in replacements]
-    return make_plan(part.situation, [(replacement, stake) for replacement, stake in stakes if stake])

@@ -9,7 +9,7 @@ import numpy as np
 
 from fadecast.domain.supply.needs import quarter_ends
 from fadecast.domain.supply.reasons import reason_for
-from fadecast.domain.supply.redesigns import Replacement, Stake
+from fadecast.domain.supply.redesigns import Replacement
 from fadecast.domain.supply.situation import LAST_ORDER_DAYS, Situation
 from fadecast.messages.plans import Plan, Spending, Urgency
 from fadecast.models.periods import MONTH_DAYS
@@ -32,7 +32,8 @@ SHORTEST_GAP_MONTHS = 0.25
 _SPENDINGS = get_args(Spending)
 
 
-def make_plan(part: Situation, redesigns: Sequence[tuple[Replacement, Stake]] = ()) -> Plan:
+def make_plan(part: Situation, redesigns: Sequence[tuple[Replacement, Outlook]] = ()) -> Plan:
+    """Each of `redesigns` comes with the outlook for its product's share of the demand."""
     plan = _outline(part)
     if part.evidence:
         plan.devices, plan.demand_from = part.evidence.devices, part.evidence.sources
@@ -116,7 +117,7 @@ def _add_demand(plan: Plan, part: Situation, outlook: Outlook) -> None:
         plan.notes.append(f"{too_old:,} of the units held would pass their shelf life unused, and are not counted.")
 
 
-def _resolve(plan: Plan, part: Situation, redesigns: Sequence[tuple[Replacement, Stake]]) -> None:
+def _resolve(plan: Plan, part: Situation, redesigns: Sequence[tuple[Replacement, Outlook]]) -> None:
     if not part.shortfall:
         plan.status, plan.last_buy_quantity = "covered", 0
         plan.resolution, plan.costs = part.decided or "stock", {"stock": 0.0}
@@ -151,7 +152,7 @@ def _resolve(plan: Plan, part: Situation, redesigns: Sequence[tuple[Replacement,
 
 
 def _choose(
-    plan: Plan, part: Situation, redesigns: Sequence[tuple[Replacement, Stake]]
+    plan: Plan, part: Situation, redesigns: Sequence[tuple[Replacement, Outlook]]
 ) -> tuple[Need, Course, list[Course]]:
     """Set the resolution. Gives the demand and the course by which to buy, and the courses that make up its cost."""
     assert part.evidence
@@ -163,7 +164,7 @@ def _choose(
         need = part.evidence.need(stops={one.product: max(one.day, 1) for one, _ in redesigns})
     if redesigns and len(redesigns) == len(part.evidence.draws):
         _add_costs(plan, part, courses)
-        shares = [switch_on(stake.outlook, one.day, one.one_off) for one, stake in redesigns]
+        shares = [switch_on(own, one.day, one.one_off) for one, own in redesigns]
         plan.resolution = max((one.resolution for one, _ in redesigns), key=RESOLUTIONS.index)
         plan.costs[plan.resolution] = round(sum(share.cost for share in shares), 2)
         plan.switch_date = part.today + timedelta(max(one.day for one, _ in redesigns))

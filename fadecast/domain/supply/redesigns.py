@@ -2,10 +2,9 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, timedelta
-from functools import reduce
 from typing import NamedTuple, get_args
 
 import numpy as np
@@ -13,26 +12,17 @@ import numpy as np
 from fadecast.domain.supply.gist import Gist
 from fadecast.domain.supply.needs import quarter_ends
 from fadecast.domain.supply.policy import PlanPolicy
-from fadecast.domain.supply.situation import CHANGES, Situation
+from fadecast.domain.supply.stakes import Share, Stake
 from fadecast.messages.bom import Product
 from fadecast.messages.plans import Health, ProductPlan, Urgency
 from fadecast.models.planner.counts import Floats
-from fadecast.models.planner.courses import SAME_COST, Change, Outlook
-from fadecast.models.planner.refresh import Refresh, best_refresh, candidate
+from fadecast.models.planner.courses import SAME_COST
+from fadecast.models.planner.refresh import Candidate, Refresh, best_refresh
+from fadecast.models.planner.timeline import daily_rate
 from fadecast.models.resolution import Resolution
 
-REDESIGNS = CHANGES[1:]
 MOST_ANNOUNCED_DAYS = 24  # that are tried as redesign dates, beside the quarters' ends
 MOST_PARTS_LISTED = 1000
-
-
-class Stake(NamedTuple):
-    """One product's share in an exposed part."""
-
-    outlook: Outlook
-    cost_alone: float  # infinite where no course is open
-    resolution: Resolution | None  # by which a redesign could replace the part
-    change: Change
 
 
 class Replacement(NamedTuple):
@@ -53,46 +43,22 @@ class Redesign:
     replacements: dict[str, Replacement] = field(default_factory=dict)  # by the plan's key
 
 
-def stake_in(part: Situation, product: Product) -> Stake | None:
-    """None if the product's costs leave the part out: it is not exposed, or its cost is not known."""
-    if not (part.is_exposed and part.evidence and part.outlook and product.product in part.evidence.draws):
-        return None
-    outlook, courses = part.outlook, part.courses
-    if len(part.evidence.draws) > 1:
-        need = part.evidence.need([product.product])
-        share = float(need.cumulative.mean[-1] / max(outlook.line.used[-1], 1e-9))
-        outlook = part.outlook_on(need, share)
-        courses = part.courses_on(outlook, share)
-    possible = part.open_courses(courses)
-    if "last_buy" in possible and not part.is_priced:
-        return None
-    # Whoever waits for the notice can choose the course that suits its date.
-    costs = [course.costs for course in possible.values()]
-    cost_alone = reduce(np.minimum, costs).sum() / len(outlook.ltb_days) if costs else math.inf
-
-    names = [name for name in REDESIGNS if name not in part.ruled_out and part.decided in (None, name)]
-    priced = {name: cost for name in names if (cost := part.one_off(name)) is not None}
-    resolution = min(priced, key=priced.__getitem__, default=None)
-    if resolution is None and product.redesign_cost is not None:
-        resolution = next(iter(names), None)
-    cost = max(priced.get(resolution, 0.0) if resolution else 0.0, product.redesign_cost or 0.0)
-    if not possible and resolution is None:
-        return None
-    if part.decided and resolution and not priced:
-        cost_alone = math.inf  # the decision stands, and only the product says what it costs
-    return Stake(outlook, float(cost_alone), resolution, Change(cost, part.redesign_days(product)))
-
-
 def plan_redesign(
-    product: Product, parts: Sequence[tuple[Situation, Stake | None]], today: date, policy: PlanPolicy
+    product: Product,
+    shares: Mapping[str, Share],
+    days: Floats,
+    candidates: Mapping[str, Candidate],
+    today: date,
+    policy: PlanPolicy,
 ) -> Redesign:
-    stakes = {part.facts.key: stake for part, stake in parts if stake}
-    ends = [use.support_until for part, _ in parts for use in part.uses if use.product == product.product]
+    """`candidates` are the parts that a redesign could replace, costed on `days`. Parts go by their plans' keys."""
+    stakes = {key: share.stake for key, share in shares.items() if share.stake}
+    ends = [share.support_until for share in shares.values()]
     advice = ProductPlan(
         product=product.product,
-        parts=len(parts),
+        parts=len(shares),
         costed_parts=len(stakes),
-        uncosted_parts=sum(stake is None and _may_be_exposed(part) for part, stake in parts),
+        uncosted_parts=sum(share.is_uncosted for share in shares.values()),
         support_until=max(filter(None, ends), default=product.support_until),
     )
     alone = sum(stake.cost_alone for stake in stakes.values())
@@ -104,11 +70,8 @@ def plan_redesign(
     if not open_to:
         return Redesign(advice)
 
-    days = _days_to_try(list(open_to.values()), today)
-    risk = 1 - policy.service_level
-    candidates = [candidate(stake.outlook, stake.change, stake.cost_alone, days, risk) for stake in open_to.values()]
-    daily_discount = next(iter(open_to.values())).outlook.line.daily_discount
-    refresh = best_refresh(candidates, days, product.redesign_cost_per_part or 0.0, daily_discount)
+    in_order = [candidates[key] for key in open_to]
+    refresh = best_refresh(in_order, days, product.redesign_cost_per_part or 0.0, daily_rate(policy.discount_rate))
     if refresh is None:
         return Redesign(advice)
     others = sum(stake.cost_alone for stake in stakes.values() if not stake.resolution)
@@ -118,7 +81,7 @@ def plan_redesign(
         if cost < math.inf
     ]
     cost = float(refresh.costs[refresh.place]) + others
-    must_serve = any(candidates[member].cost_alone == math.inf for member in refresh.members)
+    must_serve = any(in_order[member].cost_alone == math.inf for member in refresh.members)
     known_alone = sum(stake.cost_alone for stake in stakes.values() if stake.cost_alone < math.inf)
     if not must_serve and cost > known_alone * (1 + SAME_COST):
         return Redesign(advice)
@@ -141,18 +104,13 @@ def _adopted(
     return Redesign(advice, replacements)
 
 
-def _may_be_exposed(part: Situation) -> bool:
-    is_ending = bool(part.ending.dates) and not part.outlasts_support and part.support_until > part.today
-    return is_ending and (part.outlook is None or part.shortfall > 0)
-
-
-def _days_to_try(stakes: list[Stake], today: date) -> Floats:
-    end = max(stake.outlook.end for stake in stakes)
-    announced = {
-        stake.outlook.ltb_days[0] + stake.outlook.terms.lead_days
-        for stake in stakes
-        if len(stake.outlook.ltb_days) == 1
-    }
+def days_to_try(shares: Iterable[Share], today: date) -> Floats:
+    """The days on which a product's redesign could be qualified. There are none if it could replace no part."""
+    stakes = [share.stake for share in shares if share.stake and share.stake.resolution]
+    if not stakes:
+        return np.empty(0)
+    end = max(stake.last_day for stake in stakes)
+    announced = {stake.last_delivery_day for stake in stakes if stake.last_delivery_day is not None}
     readies = [stake.change.qualification_days for stake in stakes]
     quarters = quarter_ends(today, today + timedelta(end))[1]
     return np.unique(np.ceil([*quarters[1:-1], *sorted(announced)[:MOST_ANNOUNCED_DAYS], *readies]))

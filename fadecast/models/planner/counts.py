@@ -18,7 +18,8 @@ from fadecast.jit import jit
 Floats = NDArray[np.float64]
 LEAST_SKEW = 0.05
 
-scalar = jit(_nrt=False)  # for functions that allocate nothing, where counting references would take most of the time
+# For small functions that allocate nothing. Counting references and passing arrays would take most of their time.
+scalar = jit(_nrt=False, forceinline=True)
 
 # Compiled code calls SciPy's function by name, since code that held its address could not be cached.
 add_symbol("fadecast_gammainc", get_cython_function_address("scipy.special.cython_special", "gammainc"))

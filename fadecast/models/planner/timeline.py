@@ -48,9 +48,13 @@ class Usage(NamedTuple):
     total_unit_days: Floats  # of the units already used
 
 
+def daily_rate(discount_rate: float) -> float:
+    return math.log1p(discount_rate) / YEAR_DAYS
+
+
 def timeline_of(need: Need, service_level: float, discount_rate: float) -> Timeline:
     used, worn, enough, worn_variance = _expectations(need, service_level)
-    daily_discount = math.log1p(discount_rate) / YEAR_DAYS
+    daily_discount = daily_rate(discount_rate)
     safety_factor = _deviate_of(service_level)
     return Timeline(need.days, used, worn, enough, worn_variance, need.rate_error, safety_factor, daily_discount)
 
