@@ -46,8 +46,8 @@ def each_source(sources: Sources) -> list[Source]:
     return list(sources) if isinstance(sources, Sequence) and not isinstance(sources, str) else [sources]
 
 
-def lay_over(revision: Revision, table: Table) -> list[PartUpdate]:
-    """Returns the rows that were taken. An empty cell says nothing, so it clears nothing."""
+def lay_over(revision: Revision, table: Table) -> list[tuple[str, str | None]]:
+    """Returns the number and maker of each row that was taken. An empty cell says nothing, so it clears nothing."""
     taken = []
     for row in table.frame.select(column for column in table.frame if column.count()).iter_rows(named=True):
         try:
@@ -57,7 +57,7 @@ def lay_over(revision: Revision, table: Table) -> list[PartUpdate]:
             cause = explain(error) if isinstance(error, ValidationError) else error
             log.warning("%s, row %s: row left out: %s", table.name, row["_row"], cause)
         else:
-            taken.append(update)
+            taken.append((update.part_number, update.manufacturer))
     return taken
 
 

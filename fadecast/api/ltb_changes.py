@@ -32,11 +32,7 @@ def ltb_changes(
     before = Revision({})
     lay_over(before, old_table)
     after = Revision(before.namesakes)
-    listed = {
-        key
-        for update in lay_over(after, new_table)
-        for key in parts_named(after.namesakes, update.part_number, update.manufacturer)
-    }
+    listed = {key for name in lay_over(after, new_table) for key in parts_named(after.namesakes, *name)}
     rows = []
     for key, part in after.parts().items():
         was = _earlier_self(before.namesakes, part)

@@ -57,6 +57,7 @@ def recommend_resolutions(
     readings: Source | None = None,
     as_of: date | str | None = None,
     model: str | Path | None = None,
+    with_precedents: bool = False,
     policy: PlanPolicy | None = None,
     ltb_policy: LtbPolicy | None = None,
     light_policy: LightPolicy | None = None,
@@ -66,6 +67,7 @@ def recommend_resolutions(
     """A row per case, with the fields of the `resolutions` topic. A decided case keeps its decision, and teaches.
 
     `catalog`, `supply` and `readings` tell what is impossible, and what to recommend when the history is too short.
+    `with_precedents` adds the history's cases that are named as similar, and a column `precedent` that marks them.
     """
     plan_policy = policy or PlanPolicy()
     asked = read_cases(read_table(cases, "cases", options))
@@ -90,8 +92,11 @@ def recommend_resolutions(
     planner.gather(catalog_changed=True)
     planner.plan(plan_policy, only=[])  # the cases' own plans are all that is needed
     answers = advise(list(asked.values()), planner.plan_for, learned, plan_policy)
-    messages = (encode(answer, answer.case_id) for answer in answers)
-    return message_frame(Recommendation, messages).drop("automatic")  # only the daemon opens cases by itself
+    named = {like.case_id for answer in answers for like in answer.similar if with_precedents} - asked.keys()
+    precedents = advise([past[key] for key in sorted(named)], planner.plan_for, learned, plan_policy)
+    messages = (encode(answer, answer.case_id) for answer in [*answers, *precedents])
+    frame = message_frame(Recommendation, messages).drop("automatic")  # only the daemon opens cases by itself
+    return frame.with_columns(precedent=pl.int_range(pl.len()) >= len(answers)) if with_precedents else frame
 
 
 def evaluate_resolutions(

@@ -10,6 +10,7 @@ from fadecast.domain.supply.studies import Progress, Studies
 
 T = TypeVar("T")
 PARTS_AT_ONCE = 1000
+OUR_SHARE = 0.47  # under half, since this process also packs and unpacks the other's work
 
 _theirs = Studies()  # in the second process
 
@@ -26,7 +27,7 @@ class SharedStudies(Studies):
     ) -> dict[str, T]:
         ours, theirs = {}, []
         for key, given in arguments.items():
-            if crc32(key.encode()) % 2:
+            if crc32(key.encode()) < OUR_SHARE * 2**32:
                 ours[key] = given
             else:
                 theirs.append((key, given))

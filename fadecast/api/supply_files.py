@@ -86,6 +86,8 @@ def _one_record(table: Table, rows: list[dict[str, Any]]) -> dict[str, Any]:
             stated = {name: cell for name, cell in row.items() if cell is not None and name != "_row"}
             lots[json.dumps(stated, default=str) if len(rows) > 1 else ""] = Supply.model_validate(stated)
     fields, disputed = combined(lots.values(), LOTS)
+    if len(rows) == 1:
+        return fields
     where = f"{table.name}, row {rows[0]['_row']}: the rows of {quoted(rows[0]['part_number'])}"
     if len(lots) < len(rows):
         log.warning("%s repeat one another, and count once. If they are lots, name each in a column lot", where)

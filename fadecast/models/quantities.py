@@ -1,6 +1,7 @@
 """Numbers as data sheets write them: `3.00 GHz`, `±5%`, `-55°C ~ 150°C`, `17.7mOhm @ 20A`, `4u7`."""
 
 import re
+from functools import lru_cache
 
 _PREFIXES = {"p": 1e-12, "n": 1e-9, "u": 1e-6, "µ": 1e-6, "μ": 1e-6, "m": 1e-3, "k": 1e3, "K": 1e3, "M": 1e6, "G": 1e9}
 _PREFIXES |= {"T": 1e12, "R": 1.0, "V": 1.0}
@@ -21,7 +22,12 @@ _LONGEST = 80
 
 def read_quantity(text: str) -> tuple[float, float] | None:
     """The low and high end, in base units, of the quantity that `text` starts with. A single value is both ends."""
-    text = text[:_LONGEST].replace("−", "-")
+    return _read(text[:_LONGEST])
+
+
+@lru_cache(maxsize=2**14)
+def _read(text: str) -> tuple[float, float] | None:
+    text = text.replace("−", "-")
     if coded := _LETTER_AS_POINT.match(text):
         value = float(f"{coded[1]}.{coded[3]}") * _PREFIXES[coded[2]]
         return value, value

@@ -220,3 +220,12 @@ def test_no_bridge_is_ordered_that_would_come_after_the_switch(desk):
         desk, {"builds_per_year": 1000}, lead_time_weeks=60, unit_cost=9, holding_rate=0.2, substitution_cost=1
     )
     assert (plan["resolution"], plan["last_buy_quantity"], plan["gap_months"]) == ("substitution", 0, 12)
+
+
+def test_a_redesign_is_not_said_to_replace_a_part_that_needs_its_own_for_another_product(desk):
+    other = {"part_number": "Q", "quantity": 1, "ltb_date": "2027-06-30", "unit_cost": 90, "holding_rate": 0.3}
+    first = {"builds_per_year": 1000, "redesign_cost": 1000, "lines": [{"part_number": "P", "quantity": 1}, other]}
+    second = {"builds_per_year": 100, "redesign_cost": 1e9}
+    plan = one_part(desk, first, second, unit_cost=90, holding_rate=0.3, minor_redesign_cost=1000)
+    assert (plan["redesigned_in"], plan["resolution"]) == (["0"], "minor_redesign")
+    assert f"besides the redesign of '0' it needs a minor redesign by {plan['switch_date']}" in plan["reason"]

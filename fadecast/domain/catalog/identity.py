@@ -73,6 +73,11 @@ class Revision:
 
     def update(self, update: PartUpdate) -> Part:
         """Returns the part as it now is. Raises Refusal, and then changes nothing."""
+        plain = plain_number(update.part_number)
+        if plain not in self.namesakes and MAKER_MARK not in plain and update.same_as is None:
+            part = update.applied_to(None)  # as most are: new, and with no bearing on any other
+            self._revised[plain] = {part.part_number: part}
+            return part
         before = self._subject(update)
         part = update.applied_to(before)
         others = self._others(part.part_number, [before] if before else [])

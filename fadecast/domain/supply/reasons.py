@@ -82,7 +82,10 @@ def _change(plan: Plan, part: Situation) -> list[str]:
     if plan.decided_in:
         return [f"Case {plan.decided_in} decided on {_words(plan.resolution)}."]
     if products and plan.resolution in ("minor_redesign", "major_redesign"):
-        return [f"The redesign of {products} replaces it."]
+        if part.evidence and len(plan.redesigned_in) == len(part.evidence.draws):
+            return [f"The redesign of {products} replaces it."]
+        by = f" by {plan.switch_date}" if plan.switch_date else ""
+        return [f"Other products use it, so besides the redesign of {products} it needs {_words(plan.resolution)}{by}."]
     sentences = [f"That allows for the redesign of {products}."] * bool(products)
     if plan.resolution == "substitution" and part.alternate:
         return [*sentences, f"Its alternate, {part.alternate}, is in production."]

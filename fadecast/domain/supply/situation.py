@@ -127,10 +127,10 @@ class Situation:
         dates, needed_until = self.ending.dates, self.support_until
         if dates and self.outlook and self.ending.source != "ended":
             line = self.outlook.line
-            needed_until = self.today + timedelta(max(line.days[line.used.argmax()], 1))
-        return bool(dates) and sum(day >= needed_until for day in dates) >= self.policy.service_level * len(dates)
+            needed_until = self.today + timedelta(max(line.days.item(line.used.argmax()), 1))
+        return bool(dates) and sum(map(needed_until.__le__, dates)) >= self.policy.service_level * len(dates)
 
-    @property
+    @cached_property
     def is_exposed(self) -> bool:
         """Whether the part is known to end while too few are held."""
         return bool(self.ending.dates and not self.outlasts_support and self.shortfall)
@@ -163,7 +163,7 @@ class Situation:
         first_price = breaks[0][1] if breaks else supply.unit_cost or 0.0
         if breaks and breaks[0][0] > 1 and supply.unit_cost is not None:
             first_price = max(supply.unit_cost, first_price)
-        quantities, prices = np.array([(0, first_price), *breaks], float).T.copy()
+        quantities, prices = (np.array(column, float) for column in zip((0, first_price), *breaks, strict=True))
         new_price = supply.substitute_unit_cost
         if new_price is None:
             new_price = self.facts.alternate_prices.get(self.alternate or "", math.nan)

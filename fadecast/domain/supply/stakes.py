@@ -3,6 +3,7 @@
 import math
 from datetime import date
 from functools import reduce
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
@@ -55,7 +56,7 @@ def _stake_in(part: Situation, product: Product) -> tuple[Stake, Outlook] | None
         return None
     # Whoever waits for the notice can choose the course that suits its date.
     costs = [course.costs for course in possible.values()]
-    cost_alone = reduce(np.minimum, costs).sum() / len(outlook.ltb_days) if costs else math.inf
+    cost_alone = fmean(reduce(np.minimum, costs).tolist()) if costs else math.inf
 
     names = [name for name in REDESIGNS if name not in part.ruled_out and part.decided in (None, name)]
     priced = {name: cost for name in names if (cost := part.one_off(name)) is not None}

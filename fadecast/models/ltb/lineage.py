@@ -11,7 +11,7 @@ def maker_of(part: Part) -> str:
 
 
 def family_of(part: Part) -> Hashable:
-    return maker_of(part), canonical(part.family or "")
+    return canonical(part.manufacturer or ""), canonical(part.family or "")
 
 
 def launch_of(part: Part) -> Hashable:

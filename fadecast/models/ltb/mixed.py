@@ -54,9 +54,10 @@ class Posterior:
         depth = (groups >= 0).sum(axis=1)
         variance = np.append(self.level_variances[::-1].cumsum()[::-1], 0)[depth]
         for index, level in enumerate(self.levels):
-            rows = np.flatnonzero(depth == index + 1)
+            is_lowest = depth == index + 1
+            rows = slice(None) if is_lowest.all() else is_lowest  # as in fitting, where it saves three copies
             group = groups[rows, index]
-            reduced[rows] -= level.loading[group]
+            reduced[rows] -= level.loading.take(group, axis=0)
             offset[rows] = level.offset[group]
             variance[rows] += level.variance[group]
         return offset + reduced @ self.weights, variance + _quadratic(reduced, self.covariance)
@@ -111,7 +112,8 @@ def _likelihood(mean: Floats, variance: Floats, low: Floats, high: Floats, exact
     deviation = np.sqrt(variance)
     start, end = (low - mean) / deviation, (np.where(exact, low + 1, high) - mean) / deviation
     near, far = np.where(start + end > 0, (-start, -end), (end, start))  # mirrored into the tail that keeps precision
-    log_mass = log_ndtr(near) + np.log1p(-np.exp(log_ndtr(far) - log_ndtr(near)))
+    log_near = log_ndtr(near)
+    log_mass = log_near + np.log1p(-np.exp(log_ndtr(far) - log_near))
     at_start, at_end = (np.exp(-(edge**2) / 2 - log_mass) / np.sqrt(2 * np.pi) for edge in (start, end))
     slope = np.where(exact, start, at_start - at_end)
     curvature = np.where(exact, 1, np.clip(slope**2 + end * at_end - start * at_start, 0, 1))
@@ -142,7 +144,7 @@ class _Tree:
         summaries = []
         for sums, variance in zip(self.sums[::-1], variances[::-1], strict=True):
             total = sums @ weight
-            rows = sparse.csr_array(sums.multiply(weight)) @ rows / total[:, None]
+            rows = sparse.csr_array((weight[sums.indices], sums.indices, sums.indptr)) @ rows / total[:, None]
             trust = variance * total / (1 + variance * total)
             scaled = rows * np.sqrt(total * trust)[:, None]
             gram -= scaled.T @ scaled

@@ -5,7 +5,8 @@ binomial count with those two would have, and is evaluated as a shifted gamma wi
 """
 
 import math
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple, cast
 
 import numpy as np
 from llvmlite.binding import add_symbol
@@ -21,9 +22,15 @@ LEAST_SKEW = 0.05
 # For small functions that allocate nothing. Counting references and passing arrays would take most of their time.
 scalar = jit(_nrt=False, forceinline=True)
 
-# Compiled code calls SciPy's function by name, since code that held its address could not be cached.
-add_symbol("fadecast_gammainc", get_cython_function_address("scipy.special.cython_special", "gammainc"))
-_gammainc = types.ExternalFunction("fadecast_gammainc", types.float64(types.float64, types.float64, types.intc))
+
+def _from_scipy(name: str, arguments: int) -> Callable[..., float]:
+    """A special function for compiled code, which calls it by name so that it can be cached. Add a last argument, 0."""
+    add_symbol(f"scipy_{name}", get_cython_function_address("scipy.special.cython_special", name))
+    signature = types.float64(*[types.float64] * arguments, types.intc)
+    return cast(Callable[..., float], types.ExternalFunction(f"scipy_{name}", signature))
+
+
+_gammainc, _ndtri = _from_scipy("gammainc", 2), _from_scipy("ndtri", 1)
 
 
 class Counts(NamedTuple):
@@ -58,17 +65,26 @@ def chances(counts: Counts, units: float) -> Floats:
 @jit
 def quantiles(counts: Counts, level: float) -> Floats:
     found, gammas = np.empty(counts.means.shape[1]), np.empty((len(counts.weights), 3))
+    deviate = _ndtri(level, 0)
     for count in range(len(found)):
         _fit_gammas(counts, count, gammas)
-        # Counts are mostly of one demand by successive days, so the line through the last two is a near guess.
-        guess = 2 * found[count - 1] - found[count - 2] if count > 1 else np.floor(counts.means[0, count])
-        guess = _fewest(gammas, counts.weights, level, max(guess, 0.0), True)
+        guess = rough_quantile(counts.means[0, count], counts.variances[0, count], deviate)
+        if len(gammas) > 1:
+            guess = _fewest(gammas, counts.weights, level, guess, True)
         found[count] = _fewest(gammas, counts.weights, level, guess, False)
     return found
 
 
 @scalar
-def skew_of(mean: float, variance: float) -> float:
+def rough_quantile(mean: float, variance: float, deviate: float) -> float:
+    """Of one scenario, by the approximation of Wilson and Hilferty. The level is given as a normal deviate."""
+    skew = _skew(mean, variance)
+    deviations = 2 / skew * (max(1 + skew * deviate / 6 - skew**2 / 36, 0.0) ** 3 - 1)
+    return max(np.ceil(mean + deviations * math.sqrt(variance) - 0.5), 0.0)
+
+
+@scalar
+def _skew(mean: float, variance: float) -> float:
     return max((2 * variance / (mean + 1e-12) - 1) / math.sqrt(variance + 1e-12), LEAST_SKEW)
 
 
@@ -77,7 +93,7 @@ def _fit_gammas(counts: Counts, count: int, gammas: Floats) -> None:
     """Give each scenario's row its shape, scale and start."""
     for scenario in range(len(gammas)):
         mean, variance = counts.means[scenario, count], counts.variances[scenario, count]
-        skew = skew_of(mean, variance)
+        skew = _skew(mean, variance)
         shape, scale = 4 / skew**2, math.sqrt(variance + 1e-12) * skew / 2
         gammas[scenario, 0], gammas[scenario, 1], gammas[scenario, 2] = shape, scale, mean - shape * scale - 0.5
 

@@ -45,7 +45,7 @@ class Outlook(NamedTuple):
 
     @property
     def end(self) -> float:
-        return float(self.line.days[-1])
+        return self.line.days.item(-1)
 
 
 class Course(NamedTuple):

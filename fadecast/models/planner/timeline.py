@@ -9,7 +9,7 @@ import numpy as np
 
 from fadecast.jit import jit
 from fadecast.models.periods import YEAR_DAYS
-from fadecast.models.planner.counts import Counts, Floats, quantiles, scalar, skew_of
+from fadecast.models.planner.counts import Counts, Floats, quantiles, rough_quantile, scalar
 from fadecast.models.planner.curves import at, step_of, within
 from fadecast.models.planner.purchase import Need, moments
 
@@ -135,16 +135,13 @@ def _stored_until(usage: Usage, day: float, supplied: float) -> float:
 
 @scalar
 def enough_between(line: Timeline, first: float, last: float) -> float:
-    """As `demand_between`, but from the mean and variance alone, by the approximation of Wilson and Hilferty."""
+    """As `demand_between`, but from the mean and variance alone."""
     days = line.days
     mean = at(days, line.used, last) - at(days, line.used, first)
     if mean <= 0:
         return 0.0
     worn = at(days, line.worn, last) - at(days, line.worn, first) if line.worn[-1] else 0.0
-    variance = _variance(line, mean, worn)
-    skew = skew_of(mean, variance)
-    deviate = 2 / skew * (max(1 + skew * line.safety_factor / 6 - skew**2 / 36, 0.0) ** 3 - 1)
-    return max(np.ceil(mean + deviate * math.sqrt(variance) - 0.5), 0.0)
+    return rough_quantile(mean, _variance(line, mean, worn), line.safety_factor)
 
 
 @scalar

@@ -1,0 +1,49 @@
+"""Large files are shared among processes, which must change nothing that a user sees."""
+
+import logging
+
+import pytest
+from polars.testing import assert_frame_equal
+
+from benchmarks import plan_speed
+from fadecast.api import plan, supply, workers
+from fadecast.errors import InputError
+
+
+@pytest.fixture(scope="module")
+def files(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("plan")
+    plan_speed.write_files(folder, lines=100, devices=40, periods=12, worn_parts=2)
+    with (folder / "supply.csv").open("a") as file:
+        file.write("faulty,many,1,2036-12-31,1,0.1,1\n")
+    return {name: folder / f"{name}.csv" for name in ("bom", "catalog", "products", "supply", "readings")}
+
+
+def share_everything(monkeypatch):
+    monkeypatch.setattr(plan, "LARGE_BOMS_BYTES", 1)
+    monkeypatch.setattr(supply, "LARGE_READINGS_BYTES", 1)
+    monkeypatch.setattr(workers, "cpu_count", lambda: 2)
+
+
+def test_several_processes_give_the_plans_and_the_warnings_of_one(files, monkeypatch, caplog):
+    def planned():
+        caplog.clear()
+        with caplog.at_level(logging.INFO):
+            plans = plan.plan_products(**files, as_of="2027-01-01", model="generic")
+        return plans, sorted(caplog.messages), {record.process for record in caplog.records}
+
+    alone, said_alone, speakers_alone = planned()
+    share_everything(monkeypatch)
+    shared, said_shared, speakers_shared = planned()
+    assert len(speakers_shared) > len(speakers_alone) == 1
+    assert said_shared == said_alone
+    assert alone.parts["devices"].sum() == 40
+    assert_frame_equal(shared.parts, alone.parts, check_exact=True)
+    assert_frame_equal(shared.products, alone.products, check_exact=True)
+
+
+def test_a_fault_that_another_process_finds_is_named(tmp_path, monkeypatch):
+    share_everything(monkeypatch)
+    (tmp_path / "bom.csv").write_text("colour,quantity\nred,1\n")
+    with pytest.raises(InputError, match="there is no column for part_number"):
+        plan.plan_products(tmp_path / "bom.csv")
