@@ -142,7 +142,7 @@ def _print_aligned(frame: "pl.DataFrame", columns: Sequence[str] | None) -> None
     if columns and frame.height:
         texts = [cells for cells in texts if cells.count()]
     numbers = [column.name for column in chosen if column.dtype.is_numeric()]
-    table = pl.DataFrame([cells.alias(printable(cells.name)) for cells in texts])
+    table = pl.DataFrame(texts).rename(lambda name: name if name.isprintable() else ascii(name))
     text, left_out = lay_out(table, numbers, _REMARKS, _width())
     _write([text])
     if left_out and frame.height:

@@ -83,6 +83,11 @@ def test_a_long_id_is_whole_and_costs_no_column(capsys, monkeypatch):
     ]
 
 
+def test_a_field_name_from_a_topic_cannot_steer_the_terminal(capsys):
+    print_table(pl.DataFrame({"a\x1b": ["x"], "a ": ["y"]}))
+    assert capsys.readouterr().out.split() == ["'a\\x1b'", "a", "-------", "--", "x", "y"]
+
+
 def test_a_long_remark_that_repeats_is_written_once():
     texts = pl.DataFrame({"id": ["a", "b", "c"], "why": ["one two three four five six", *["seven eight nine ten"] * 2]})
     assert lay_out(texts, [], ["why"], 24).text.splitlines()[-4:] == [
