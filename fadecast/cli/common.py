@@ -35,7 +35,7 @@ Config = Annotated[Path | None, typer.Option("--config", metavar="TOML", help="A
 Report = Annotated[
     Path | None, typer.Option("--report", metavar="HTML", help="Also write a page with charts to this file")
 ]
-Threshold = Annotated[float | None, typer.Option(help="The output that ends a life  [default: 0.7]")]
+Threshold = Annotated[float | None, typer.Option(help="The share of new output that ends a life  [default: 0.7]")]
 
 _READ_OPTIONS = {
     "column": ("FIELD=HEADER", "The column that holds a field, as in part_number=MPN, or bom.part_number=MPN"),

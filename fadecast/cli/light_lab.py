@@ -51,7 +51,7 @@ def qualify(
     tests: TestsFile,
     options: ReadOptions,
     temperature: Annotated[
-        float | None, typer.Option(metavar="C", help="In use, measured at the same point as in the tests")
+        float | None, typer.Option(metavar="C", help="The temperature in use, at the same point as in the tests")
     ] = None,
     current: Annotated[float | None, typer.Option(metavar="MA", help="The drive current in use")] = None,
     threshold: Threshold = None,
@@ -61,7 +61,7 @@ def qualify(
     config: Config = None,
     report: Report = None,
 ) -> None:
-    """B10 and B50 at the conditions of use, from tests at several temperatures and currents."""
+    """From accelerated tests, the hours until a tenth (B10) and half (B50) of the LEDs are worn out in use."""
     from fadecast.api.light_qualify import as_frame, study
     from fadecast.settings import load_settings
 

@@ -126,7 +126,7 @@ def _shown(measure: str, value: float) -> str:
 
 @app.command()
 def simulate(
-    devices: Annotated[int, typer.Option(min=1)] = 200,
+    devices: Annotated[int, typer.Option(min=1, help="How many LEDs the fleet has")] = 200,
     periods: Annotated[int, typer.Option(min=1, help="Weekly readings of each device")] = 40,
     law: Annotated[Literal["physics", "logarithmic", "knee"], typer.Option(help="How output decays")] = "physics",
     drop_share: Annotated[float, typer.Option(min=0, max=1, help="The share of devices that drop suddenly")] = 0.03,
