@@ -14,6 +14,7 @@ from fadecast.errors import explain
 from fadecast.messages.alerts import EQUIPMENT_ALERTS
 from fadecast.messages.equipment import SUMMARY_KEY, DeviceSummary
 from fadecast.messages.outputs import Outputs, Record, Rejection, Series
+from fadecast.streams.gauges import of_equipment
 from fadecast.streams.processor import TICK_KEY, Processor
 
 _GROUP = TypeAdapter(Group)
@@ -83,4 +84,4 @@ class EquipmentProcessor(Processor):
 
     def gauges(self) -> dict[Series, float]:
         counts = self._watch.open_alerts()
-        return {("alerts_open", kind.name): counts[kind.name] for kind in EQUIPMENT_ALERTS}
+        return {("alerts_open", kind.name): counts[kind.name] for kind in EQUIPMENT_ALERTS} | of_equipment(self._watch)

@@ -11,6 +11,7 @@ from fadecast.errors import explain
 from fadecast.messages.alerts import MODEL_OUTGROWN
 from fadecast.messages.outputs import Outputs, Record, Rejection, Series
 from fadecast.messages.paths import LifePath
+from fadecast.streams.gauges import of_learning
 from fadecast.streams.light.models import ModelChanges
 from fadecast.streams.processor import Job, Processor
 
@@ -69,4 +70,5 @@ class LearnerProcessor(Processor):
                 raise ValueError("this release knows no such piece")
 
     def gauges(self) -> dict[Series, float]:
-        return {("alerts_open", MODEL_OUTGROWN.name): sum(study.alert_open for study in self._learner.studies.values())}
+        outgrown = sum(study.alert_open for study in self._learner.studies.values())
+        return {("alerts_open", MODEL_OUTGROWN.name): outgrown} | of_learning(self._learner)

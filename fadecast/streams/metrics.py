@@ -10,6 +10,7 @@ HOUR = 3600
 # Upper bounds of the fleet's distributions. A gauge's `upto` label is a bound in seconds, and counts are cumulative.
 PC_P_BOUNDS_HOURS = (0, 168, 336, 504, 1008, 2016, float("inf"))
 REMAINING_BOUNDS_HOURS = (0, 168, 720, 2160, 4380, 8760, 17520, 43800, float("inf"))
+DUE_BOUNDS_DAYS = (0, 30, 90, 365, float("inf"))
 
 
 def bound_label(hours: float) -> str:
@@ -52,9 +53,24 @@ GAUGES = {
     "devices_by_pc_p": Metric("Devices whose PC_p is at most `upto` seconds", "upto"),
     "devices_by_remaining_life": Metric("Devices whose median remaining life is at most `upto` seconds", "upto"),
     "alerts_open": Metric("Alert episodes that have not cleared", "kind"),
+    "units": Metric("Units by health", "health"),
+    "units_by_limit_date": Metric("Units that may reach their limit (P10) within `upto` seconds", "upto"),
+    "units_by_cleaning_date": Metric("Units that must be cleaned within `upto` seconds", "upto"),
+    "units_to_service": Metric("Units with devices to replace at the next visit"),
+    "devices_to_replace": Metric("Devices that units' outlooks list to replace at the next visit"),
+    "lots_standing_out": Metric("Lots that wear faster or run hotter than their peers", "finding"),
+    "sites_standing_out": Metric("Sites that wear faster or run hotter than their peers", "finding"),
+    "led_types": Metric("LED part numbers by where their model came from: learned, sent or generic", "source"),
+    "lives_followed": Metric("Lives of LEDs whose paths the learner holds"),
+    "lives_studied": Metric("Lives of LEDs that the last studies rested on"),
     "parts": Metric("Parts by the source of their date: forecast, announced, ended or withheld", "source"),
     "parts_at_risk": Metric("Parts whose LTB date is within their lead time"),
     "parts_short": Metric("Parts whose stock and orders do not reach the end of support"),
+    "plans": Metric("Plans by urgency", "urgency"),
+    "bom_parts": Metric("Parts that are in a product's BOM, by life cycle", "lifecycle"),
+    "products": Metric("Products by the urgency of their most urgent part", "urgency"),
+    "redesigns_by_start_date": Metric("Advised redesigns that must start within `upto` seconds", "upto"),
+    "redesign_saving": Metric("What the advised redesigns save against going part by part, in your currency"),
     "cases": Metric("Cases, open or decided", "state"),
     "model_timestamp_seconds": Metric("When the light, ltb or resolution model in use took effect", "model"),
 }

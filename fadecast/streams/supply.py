@@ -13,6 +13,7 @@ from fadecast.domain.supply.shortfall import PlanRecord
 from fadecast.errors import InputError, explain
 from fadecast.messages.outputs import Outputs, Record, Rejection, Series
 from fadecast.streams.catalog import CatalogProcessor
+from fadecast.streams.gauges import of_products
 from fadecast.streams.processor import Job, Processor
 
 
@@ -83,7 +84,7 @@ class SupplyProcessor(Processor):
         self._parts.restored()
 
     def gauges(self) -> dict[Series, float]:
-        return self.answers.gauges()
+        return self.answers.gauges() | of_products(self.answers)
 
 
 def _stored(value: BaseModel) -> bytes:

@@ -184,7 +184,7 @@ def test_a_model_that_the_user_sent_stays_with_one_alert_when_the_fleet_has_left
         learner.restart()
         learner.teach(stream)
     assert (learner.alerts, learner.learned) == ([("model_outgrown:P:1", "raised")], {})
-    assert learner.processor.gauges() == {("alerts_open", "model_outgrown"): 1}
+    assert learner.processor.gauges().items() >= {(("alerts_open", "model_outgrown"), 1), (("led_types", "sent"), 1)}
 
     learner.processor.configure("model/P", b"")
     learner.study()

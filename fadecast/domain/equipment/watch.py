@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from datetime import date, datetime
+from typing import NamedTuple
 
 from pydantic import BaseModel
 
@@ -10,7 +11,7 @@ from fadecast.domain.equipment.alerts import GROUP_ALERTS, Episodes
 from fadecast.domain.equipment.groups import Group, compare_groups, group_of
 from fadecast.domain.equipment.policy import EquipmentPolicy
 from fadecast.domain.equipment.units import Unit
-from fadecast.messages.equipment import DeviceSummary
+from fadecast.messages.equipment import DeviceSummary, UnitHealth
 from fadecast.messages.outputs import Outputs
 
 # A unit's devices come from several partitions, each at its own tick, and half a unit would seem to be under its limit.
@@ -19,10 +20,20 @@ SETTLING_TICKS = 3
 GROWTH = 0.01  # lots and sites are compared again when their hours have changed by this share, or on a new day
 
 
+class UnitBrief(NamedTuple):
+    """What the metrics count of a unit's outlook."""
+
+    health: UnitHealth
+    limit_date: date | None  # P10
+    clean_by: date | None
+    replace_count: int
+
+
 class UnitState(BaseModel):
     """This and `Progress` are stored, so a renamed field needs a migration."""
 
     published: str = ""  # the id of the last outlook
+    brief: UnitBrief | None = None
     settling: int = 0  # ticks
     episodes: Episodes = Episodes()
 
@@ -117,6 +128,7 @@ class Watch:
         if not members:
             return self._withdraw(unit_id, outputs)
         outlook = Unit(unit_id, members.values(), self.policy).outlook()
+        state.brief = UnitBrief(outlook.health, outlook.limit_date_p10, outlook.clean_by, outlook.replace_count or 0)
         if outlook.id != state.published:
             state.published = outlook.id
             outputs.messages["units"].append((unit_id.encode(), outlook.model_dump_json().encode()))
@@ -129,7 +141,7 @@ class Watch:
         alerts.clear_unit(unit_id, state.episodes, outputs, "The unit has no devices left", self.progress.now)
         if state.published:
             outputs.messages["units"].append((unit_id.encode(), None))
-        state.published, state.settling = "", 0
+        state.published, state.brief, state.settling = "", None, 0
         self._settling_units.discard(unit_id)
         del self._members[unit_id]
         if not state.episodes.counts:  # otherwise they stay, so that no alert's id is used twice
