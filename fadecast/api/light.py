@@ -8,7 +8,7 @@ import polars as pl
 
 from fadecast.api.light_models import ModelSource, models_for
 from fadecast.api.light_readings import FileReadings, Progress
-from fadecast.api.light_run import FileRun
+from fadecast.api.light_survey import Survey
 from fadecast.domain.devices.demand import WearLedger
 from fadecast.domain.devices.policy import LightPolicy
 from fadecast.errors import InputError
@@ -23,7 +23,6 @@ log = logging.getLogger(__name__)
 
 class Findings(NamedTuple):
     result: pl.DataFrame
-    run: FileRun
     latest: pl.DataFrame  # of the devices asked about
 
 
@@ -46,46 +45,37 @@ def forecast_light(
     each: the output at those hours, were the device run at that stress from its last reading on.
     `due_by` keeps the devices that may be under their threshold by that date, and `site` those at one site.
     """
-    return examine(readings, model, at, due_by, site, policy, options, progress).result
+    survey = Survey(readings, model=model, policy=policy, options=options, progress=progress)
+    return examine(survey, at, due_by, site, options).result
 
 
 def examine(
-    readings: Source,
-    model: ModelSource,
-    at: Source | None,
-    due_by: date | str | None,
-    site: str | None,
-    policy: LightPolicy | None,
-    options: ReadOptions | None,
-    progress: Progress | None,
-    keep_readings: bool = False,
+    survey: Survey, at: Source | None, due_by: date | str | None, site: str | None, options: ReadOptions | None
 ) -> Findings:
     """`forecast_light`, with what a report needs besides."""
-    policy = policy or LightPolicy()
+    valid, policy = survey.readings, survey.readings.policy
     day = parse_date(due_by) if isinstance(due_by, str) else due_by
     if due_by is not None and day is None:
         raise InputError(f"{due_by!r} is not a date")
     if day and policy.method == "asm":
         raise InputError("the published method gives no remaining life, so it cannot say which devices are due")
-    valid = FileReadings(readings, policy, options)
     if day and not valid.has_times:
         raise InputError(f"{valid.name} has no times, and dates need them. Go by remaining_hours_p10, or add a time")
     points = None if at is None else _checked(read_table(at, "points", options), policy)
 
-    run = FileRun(valid, models_for(valid, model, progress), progress, keep_readings)
-    latest = run.latest().sort("remaining_hours_p50", "device_id", nulls_last=True)
+    latest = survey.run.latest().sort("remaining_hours_p50", "device_id", nulls_last=True)
     if site is not None:
         latest = _at_site(latest, site)
     if day:
         latest = _due(latest, day)
     if points is None:
-        return Findings(latest, run, latest)
+        return Findings(latest, latest)
     if site is not None or day:
         points = points.join(latest, on="device_id", how="semi", maintain_order="left")
-    answers = run.at(points)
+    answers = survey.run.at(points)
     for reason, count in answers["withheld"].drop_nulls().value_counts(sort=True).iter_rows():
         log.warning("%s of the rows asked about have no forecast: %s", f"{count:,}", reason)
-    return Findings(answers, run, latest)
+    return Findings(answers, latest)
 
 
 def demand(

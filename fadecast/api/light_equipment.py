@@ -7,8 +7,9 @@ from datetime import UTC, date, datetime
 import polars as pl
 from pydantic import BaseModel
 
-from fadecast.api.light_models import ModelSource, models_for
+from fadecast.api.light_models import ModelSource
 from fadecast.api.light_readings import FileReadings, Progress
+from fadecast.api.light_survey import Survey
 from fadecast.domain.devices.policy import LightPolicy
 from fadecast.domain.equipment import summaries, visit
 from fadecast.domain.equipment.groups import compare_groups
@@ -40,16 +41,8 @@ def forecast_units(
 
     `until` is the date to which the replacements must make a unit last. `model` is as in `forecast_light`.
     """
-    equipment, valid = equipment or EquipmentPolicy(), FileReadings(readings, policy, options)
-    _need_label(valid, "unit_id", summaries.UNIT)
-    if until is not None:
-        equipment = equipment.model_copy(update={"until": _day(until, valid)})
-    summariser = _run(valid, model, progress)
-    outlooks = [unit.outlook() for unit in units_of(_read(summariser.messages(summariser.sample(0))), equipment)]
-    known = {outlook.unit_id for outlook in outlooks}
-    for unit_id in sorted((equipment.limits.keys() | equipment.irradiance_limits.keys()) - known):
-        log.warning("The settings give a limit for the unit %r, which %s does not have", unit_id, valid.name)
-    return _frame(UnitOutlook, outlooks).sort("remaining_hours_p50", "unit_id", nulls_last=True)
+    survey = Survey(readings, model, equipment, policy, options, progress, with_forecasts=False)
+    return units_in(survey, None if until is None else day_ahead(until, survey))
 
 
 def compare_lots(
@@ -62,12 +55,7 @@ def compare_lots(
     progress: Progress | None = None,
 ) -> pl.DataFrame:
     """Each `lot` and `site` against its peers, with those that wear fast or run hot first."""
-    valid = FileReadings(readings, policy, options)
-    _need_label(valid, "lot or site", summaries.LOT, summaries.SITE)
-    summariser = _run(valid, model, progress)
-    reports = compare_groups(_read(summariser.messages(summariser.sample(SAMPLED))), equipment or EquipmentPolicy())
-    worst_first = pl.col("findings").list.len(), "wear_factor"
-    return _frame(GroupReport, reports).sort(worst_first, descending=True, nulls_last=True, maintain_order=True)
+    return groups_in(Survey(readings, model, equipment, policy, options, progress, with_forecasts=False))
 
 
 def plan_visit(
@@ -81,11 +69,33 @@ def plan_visit(
     progress: Progress | None = None,
 ) -> pl.DataFrame:
     """By site and unit, what to clean and to replace for everything to last until `by`, and the spares to bring."""
-    valid = FileReadings(readings, policy, options)
-    day = _day(by, valid)
-    summariser = _run(valid, model, progress)
+    survey = Survey(readings, model, equipment, policy, options, progress, with_forecasts=False)
+    return visit_in(survey, day_ahead(by, survey))
+
+
+def units_in(survey: Survey, until: date | None) -> pl.DataFrame:
+    _need_label(survey.readings, "unit_id", summaries.UNIT)
+    equipment = survey.equipment.model_copy(update={"until": until} if until else {})
+    summariser = Summariser(survey.engine)
+    outlooks = [unit.outlook() for unit in units_of(_read(summariser.messages(summariser.sample(0))), equipment)]
+    known = {outlook.unit_id for outlook in outlooks}
+    for unit_id in sorted((equipment.limits.keys() | equipment.irradiance_limits.keys()) - known):
+        log.warning("The settings give a limit for the unit %r, which %s does not have", unit_id, survey.readings.name)
+    return _frame(UnitOutlook, outlooks).sort("remaining_hours_p50", "unit_id", nulls_last=True)
+
+
+def groups_in(survey: Survey) -> pl.DataFrame:
+    _need_label(survey.readings, "lot or site", summaries.LOT, summaries.SITE)
+    summariser = Summariser(survey.engine)
+    reports = compare_groups(_read(summariser.messages(summariser.sample(SAMPLED))), survey.equipment)
+    worst_first = pl.col("findings").list.len(), "wear_factor"
+    return _frame(GroupReport, reports).sort(worst_first, descending=True, nulls_last=True, maintain_order=True)
+
+
+def visit_in(survey: Survey, until: date) -> pl.DataFrame:
+    summariser = Summariser(survey.engine)
     devices = _read(summariser.messages(summariser.in_service(), all_fades=True))
-    return _frame(VisitLine, visit.plan_visit(devices, day, equipment or EquipmentPolicy(), valid.policy))
+    return _frame(VisitLine, visit.plan_visit(devices, until, survey.equipment, survey.readings.policy))
 
 
 def _need_label(readings: FileReadings, name: str, *labels: int) -> None:
@@ -93,7 +103,9 @@ def _need_label(readings: FileReadings, name: str, *labels: int) -> None:
         raise InputError(f"{readings.name} gives no device a {name}. Add that column, or name it with --column")
 
 
-def _day(given: date | str, readings: FileReadings) -> date:
+def day_ahead(given: date | str, survey: Survey) -> date:
+    """The date, if it is one that these readings can be planned for."""
+    readings = survey.readings
     day = parse_date(given) if isinstance(given, str) else given
     if day is None:
         raise InputError(f"{given!r} is not a date")
@@ -104,10 +116,6 @@ def _day(given: date | str, readings: FileReadings) -> date:
         middle = datetime.fromtimestamp(usual_ms / 1000, UTC).date()
         raise InputError(f"{day} is in the past: half of the readings in {readings.name} are from {middle} or later")
     return day.date() if isinstance(day, datetime) else day
-
-
-def _run(readings: FileReadings, model: ModelSource, progress: Progress | None) -> Summariser:
-    return Summariser(readings.placed(models_for(readings, model, progress), progress))
 
 
 def _read(messages: Iterable[tuple[bytes, bytes]]) -> list[DeviceSummary]:

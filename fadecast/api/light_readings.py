@@ -57,15 +57,6 @@ class FileReadings:
                 pass
         return engine
 
-    def counted(self, models: ModelSet, outputs: Outputs | None = None) -> "CountedReadings":
-        """Given `outputs`, it counts there, and logs the readings that were not used."""
-        engine = self.new_engine(models)
-        counted = CountedReadings(engine.table)
-        for chunk in self.chunks(outputs) if outputs else [self.records]:
-            for batch in engine.place(chunk, outputs or Outputs()):
-                counted.add(batch.rows)
-        return counted
-
     def chunks(self, outputs: Outputs, progress: Progress | None = None) -> Iterator[Array]:
         """The records, to give to an engine with these `outputs`. Those that it did not use are logged at the end."""
         for first in range(0, len(self.records), CHUNK):
@@ -84,7 +75,13 @@ def measurements(source: Source, options: ReadOptions | None = None, policy: Lig
 
     `hours` is the age in the device's `life`, and `step` marks a change of level that is not wear.
     """
-    return FileReadings(source, policy, options).counted(ModelSet(), Outputs()).frame().drop("meter_hours")
+    readings = FileReadings(source, policy, options)
+    engine, outputs = readings.new_engine(ModelSet()), Outputs()
+    counted = CountedReadings(engine.table)
+    for chunk in readings.chunks(outputs):
+        for batch in engine.place(chunk, outputs):
+            counted.add(batch.rows)
+    return counted.frame()
 
 
 class CountedReadings:
@@ -93,7 +90,6 @@ class CountedReadings:
     FIELDS = (
         "slot",
         "life",
-        "hours",
         "age",
         "own_age",
         "own_output",
@@ -111,7 +107,7 @@ class CountedReadings:
         self._pieces.append(np.array([*(rows[name] for name in self.FIELDS), rows["labels"][:, PART_NUMBER]]))
 
     def frame(self) -> pl.DataFrame:
-        """`hours` counts from the start of each life, and `meter_hours` is as it was read."""
+        """`hours` counts from the start of each life."""
         columns = zip((*self.FIELDS, "part"), np.concatenate(self._pieces, axis=1), strict=True)
         rows = pl.DataFrame(dict(columns), nan_to_null=True)
         rows = rows.drop_nulls("own_age")  # events that came with no output
@@ -130,7 +126,6 @@ class CountedReadings:
             current_ma="own_current",
             part_number=pl.Series(self._table.labels, dtype=pl.String).gather(rows["part"].cast(pl.Int64)),
             step=pl.col("stepped") > 0,
-            meter_hours=pl.col("own_age") + (pl.col("hours") - pl.col("age")),
         )
 
 

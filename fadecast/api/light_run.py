@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from fadecast.api.light_readings import CountedReadings, FileReadings, Progress
+from fadecast.api.light_readings import FileReadings, Progress
 from fadecast.domain.devices import what_if
 from fadecast.domain.devices.engine import Forecasts
 from fadecast.domain.devices.model_set import ModelSet
@@ -23,12 +23,9 @@ BEFORE_THIS_LIFE = "these hours are before the device's present life"
 class FileRun:
     """Every device after its last reading."""
 
-    def __init__(
-        self, readings: FileReadings, models: ModelSet, progress: Progress | None = None, keep_readings: bool = False
-    ):
+    def __init__(self, readings: FileReadings, models: ModelSet, progress: Progress | None = None):
         engine = self.engine = readings.new_engine(models)
         self._outputs = Outputs()
-        self.readings = readings.counted(models) if keep_readings else CountedReadings(engine.table)
         count = len(engine.table)
         adapted = asm.Adapted.blank(count)
         self._latest = Forecasts(np.zeros(count, ROW), np.zeros((count, wear.STATE_SIZE)), adapted)  # by slot

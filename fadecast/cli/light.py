@@ -47,20 +47,19 @@ def forecast(
 ) -> None:
     """The latest forecast of each device, with the shortest remaining life first."""
     from fadecast.api.light import examine
+    from fadecast.api.light_survey import Survey
     from fadecast.settings import load_settings
 
     settings = load_settings(config, light={"threshold": threshold, "method": method, "mode": mode})
     with progress("Forecasting") as advance:
-        result, run, latest = examine(
-            readings, model or settings.model, at, due_by, site, settings.light, options, advance, report is not None
-        )
-    if report:
-        from fadecast.view.report import write_report
+        survey = Survey(readings, model or settings.model, settings.equipment, settings.light, options, advance)
+        result, latest = examine(survey, at, due_by, site, options)
+        if report:
+            from fadecast.view.light_report import write_light_report
 
-        history = run.readings.frame().join(latest, on=["device_id", "life"], how="semi")
-        history = history.select("device_id", "relative_output", hours="meter_hours")
-        alerts = run.alerts().join(latest, on="device_id", how="semi", maintain_order="left")
-        write_report(report, readings=history, forecasts=latest, alerts=alerts)
+            about = {"Readings": readings, "Site": site, "Due by": due_by, "Threshold": threshold, "Method": method}
+            chosen = None if site is None and due_by is None else latest
+            write_light_report(report, survey, "forecasts", about, until=due_by, chosen=chosen, site=site)
     shown = result.columns if at else _SHOWN_DUE if due_by else _SHOWN
     print_table(result, format, columns=[name for name in shown if result.is_empty() or _tells(result, name)])
 

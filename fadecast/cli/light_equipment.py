@@ -6,7 +6,17 @@ from typing import Annotated, Any
 
 import typer
 
-from fadecast.cli.common import Config, Format, ReadOptions, date_option, note, print_table, progress, reads_files
+from fadecast.cli.common import (
+    Config,
+    Format,
+    ReadOptions,
+    Report,
+    date_option,
+    note,
+    print_table,
+    progress,
+    reads_files,
+)
 from fadecast.errors import InputError
 
 app = typer.Typer()
@@ -38,15 +48,23 @@ def units(
     model: Model = None,
     format: Format = "table",
     config: Config = None,
+    report: Report = None,
 ) -> None:
     """Each unit's output, when it falls under its limit, and which of its LEDs to replace."""
     import polars as pl
 
-    from fadecast.api.light_equipment import forecast_units
+    from fadecast.api.light_equipment import day_ahead, units_in
+    from fadecast.api.light_survey import Survey
 
     settings = _settings(config, model, limit=limit, irradiance_limit=irradiance_limit)
     with progress("Forecasting") as advance:
-        result = forecast_units(readings, until=until, options=options, progress=advance, **settings)
+        survey = Survey(readings, options=options, progress=advance, with_forecasts=bool(report), **settings)
+        result = units_in(survey, until and day_ahead(until, survey))
+        if report:
+            from fadecast.view.light_report import write_light_report
+
+            about = {"Readings": readings, "To last until": until, "Limit": limit or irradiance_limit}
+            write_light_report(report, survey, "units", about, until=until, answer=result)
     if format == "table":
         too_short = pl.format("Even new LEDs may not last until {}.", "until")
         result = result.with_columns(note=pl.when(~pl.col("replacing_suffices")).then(too_short))
@@ -56,13 +74,25 @@ def units(
 @app.command()
 @reads_files
 def lots(
-    readings: Readings, options: ReadOptions, model: Model = None, format: Format = "table", config: Config = None
+    readings: Readings,
+    options: ReadOptions,
+    model: Model = None,
+    format: Format = "table",
+    config: Config = None,
+    report: Report = None,
 ) -> None:
     """Which lots and sites wear faster than their stress explains, or run hot."""
-    from fadecast.api.light_equipment import compare_lots
+    from fadecast.api.light_equipment import groups_in
+    from fadecast.api.light_survey import Survey
 
+    settings = _settings(config, model)
     with progress("Comparing") as advance:
-        result = compare_lots(readings, options=options, progress=advance, **_settings(config, model))
+        survey = Survey(readings, options=options, progress=advance, with_forecasts=bool(report), **settings)
+        result = groups_in(survey)
+        if report:
+            from fadecast.view.light_report import write_light_report
+
+            write_light_report(report, survey, "lots", {"Readings": readings}, answer=result)
     print_table(result, format, columns=_LOTS.split())
 
 
@@ -78,15 +108,23 @@ def visit(
     model: Model = None,
     format: Format = "table",
     config: Config = None,
+    report: Report = None,
 ) -> None:
     """What to clean and what to replace, by site and unit, and the spares to bring."""
     import polars as pl
 
-    from fadecast.api.light_equipment import plan_visit
+    from fadecast.api.light_equipment import day_ahead, visit_in
+    from fadecast.api.light_survey import Survey
 
     settings = _settings(config, model, limit=limit, irradiance_limit=irradiance_limit, service_level=service_level)
     with progress("Planning") as advance:
-        result = plan_visit(readings, by=by, options=options, progress=advance, **settings)
+        survey = Survey(readings, options=options, progress=advance, with_forecasts=bool(report), **settings)
+        result = visit_in(survey, day_ahead(by, survey))
+        if report:
+            from fadecast.view.light_report import write_light_report
+
+            about = {"Readings": readings, "To last until": by, "Limit": limit or irradiance_limit}
+            write_light_report(report, survey, "visit", about, until=by, answer=result)
     if result.is_empty():
         note(f"Nothing needs cleaning or replacing by {by}.")
     if format == "table":
@@ -96,7 +134,7 @@ def visit(
 
 
 def _settings(config: Path | None, model: Path | None, **flags: float | None) -> dict[str, Any]:
-    """The arguments that the three functions share."""
+    """The arguments that the three surveys share."""
     from fadecast.settings import load_settings
 
     if flags.get("limit") and flags.get("irradiance_limit"):

@@ -79,7 +79,8 @@ def forecast(
     if report:
         from fadecast.view.report import write_report
 
-        write_report(report, ltb=frame)
+        about = {"Catalogs": catalogs, "Observed since": observed_since, "Method": method, "Ignored": ignore_column}
+        write_report(report, ltb=frame, as_of=as_of, about=about)
     if format == "table":
         frame = _explained(frame)
     print_table(frame, format, columns=_SHOWN.split())

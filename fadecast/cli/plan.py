@@ -124,7 +124,19 @@ def plan(
     if report:
         from fadecast.view.report import write_report
 
-        write_report(report, plans=plans.parts.filter(pl.col("id").is_not_null()))
+        files = {"BOMs": bom, "Catalogs": catalog, "Products": products, "Supply": supply, "Readings": readings}
+        assumed = {
+            "Service level": settings.plan.service_level,
+            "Discount rate": settings.plan.discount_rate or None,
+            "Builds a year": builds_per_year,
+            "Production until": production_until,
+            "Support until": support_until,
+            "In service": products_in_service,
+            "Redesign cost": redesign_cost,
+            "Failure rate": failure_rate,
+        }
+        about, opens_at = files | {"Cases": cases} | assumed, "plans" if by == "part" else "redesigns"
+        write_report(report, plans=plans.parts, products=plans.products, as_of=as_of, about=about, opens_at=opens_at)
     parts = plans.parts if format == "jsonl" else plans.parts.drop("quarters")  # a cell is no place for forty of them
     if format == "xlsx":
         to_buy = parts.filter(pl.col("last_buy_quantity") > 0, pl.col("status") == "short").select(_PURCHASING.split())

@@ -61,11 +61,14 @@ def recommend(
             light_policy=settings.light,
             options=options,
             progress=advance,
+            with_precedents=bool(report),
         )
     if report:
         from fadecast.view.report import write_report
 
-        write_report(report, resolutions=frame)
+        about = {"Cases": cases, "History": history, "Catalogs": catalog, "Supply": supply, "Method": method}
+        write_report(report, resolutions=frame, as_of=as_of, about=about)
+        frame = frame.filter(~pl.col("precedent")).drop("precedent")
     if format == "table":
         missing = pl.when(pl.col("missing").list.len() > 0).then("Missing: " + pl.col("missing").list.join(", "))
         frame = frame.with_columns(

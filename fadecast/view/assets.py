@@ -5,10 +5,22 @@ from pathlib import Path
 from string import Template
 
 STATIC = Path(__file__).parent / "static"
-SCRIPTS = [STATIC / f"{name}.js" for name in ("elements", "source", "charts", "details", "tabs", "app")]
-STYLE = STATIC / "page.css"
+
+_SHARED = "formats elements source charts"
+_FOR_VIEWS = "tables address columns"
+_VIEWS = "devices device-chart units visit lots models products plans parts cases alerts"  # in the order of their tabs
+_PAGE = "controls listing panel export status app"
+
+SHARED_SCRIPTS = [STATIC / f"{name}.js" for name in _SHARED.split()]
+SCRIPTS = [
+    *SHARED_SCRIPTS,
+    *(STATIC / f"{name}.js" for name in _FOR_VIEWS.split()),
+    *(STATIC / "views" / f"{name}.js" for name in _VIEWS.split()),
+    *(STATIC / f"{name}.js" for name in _PAGE.split()),
+]
+STYLES = [STATIC / f"{name}.css" for name in ("page", "phone", "paper")]
 PLOTLY = Path(str(files("plotly") / "package_data" / "plotly.min.js"))
-SERVED = {path.name: path for path in [STYLE, PLOTLY, *SCRIPTS]}
+SERVED = {path.name: path for path in [*STYLES, PLOTLY, *SCRIPTS]}
 
 
 def page(head: str, scripts: str, name: str = "page") -> str:
@@ -17,5 +29,5 @@ def page(head: str, scripts: str, name: str = "page") -> str:
 
 def live_page() -> str:
     """The page that asks a server for its files and its data."""
-    scripts = "".join(f'<script src="static/{script.name}"></script>' for script in SCRIPTS)
-    return page(f'<link rel="stylesheet" href="static/{STYLE.name}">', scripts)
+    styles = "".join(f'<link rel="stylesheet" href="static/{style.name}">' for style in STYLES)
+    return page(styles, "".join(f'<script src="static/{script.name}"></script>' for script in SCRIPTS))

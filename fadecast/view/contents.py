@@ -12,7 +12,6 @@ from fadecast.messages.plans import rank_of
 from fadecast.models.light.model import LightModel
 from fadecast.view.part_models import ModelRow, Scores, model_rows
 from fadecast.view.rows import ROWS, AlertRow, Row
-from fadecast.view.trace import Trace
 
 MODEL_KINDS = ("models", "learned")
 KINDS = (*ROWS, *MODEL_KINDS)
@@ -28,12 +27,11 @@ class Contents:
     def __init__(self) -> None:
         self.taken = 0
         self.unreadable = 0
-        self.rows: dict[str, dict[str, Any]] = {kind: {} for kind in ROWS}
+        self._rows: dict[str, dict[str, Any]] = {kind: {} for kind in ROWS}
         self.models: dict[str, LightModel] = {}
         self._messages: dict[str, dict[str, bytes]] = {kind: {} for kind in ROWS}
         self._raised: dict[str, tuple[AlertRow, ...]] = {}  # by device, also when they have cleared
         self._advice: dict[str, bytes] = {}  # the last recommendation of each case that has since been decided
-        self._traces: dict[str, Trace] = {}
 
     def take(self, records: Iterable[tuple[str, bytes | None, bytes | None]]) -> None:
         """Apply records, each as its kind of topic, key and value. One that cannot be read is counted and skipped."""
@@ -49,11 +47,6 @@ class Contents:
             except (msgspec.DecodeError, UnicodeDecodeError, RecursionError, InputError):
                 self.unreadable += 1
 
-    def put(self, kind: str, row: Row, message: bytes) -> None:
-        key = getattr(row, row.__struct_fields__[0])
-        self.rows[kind][key] = row
-        self._messages[kind][key] = message
-
     def _take_message(self, kind: str, key: bytes | None, value: bytes) -> None:
         row: Any = _DECODERS[kind].decode(value)
         if kind in PART_KINDS and _text(key).startswith(row.part_number + MAKER_MARK):
@@ -65,15 +58,9 @@ class Contents:
         elif kind == "alerts" and row.device_id:
             earlier = (alert for alert in self._raised.get(row.device_id, ()) if alert.id != row.id)
             self._raised[row.device_id] = (*earlier, row)[-MOST_MARKED:]
-        elif kind == "forecasts" and row.measured_output is not None:
-            self.add_reading(row.device_id, row.hours, row.measured_output, msgspec.json.decode(value).get("life"))
-        return self.put(kind, row, value)
-
-    def add_reading(self, device_id: str, hours: float, output: float, life: int | None = None) -> None:
-        history = self._traces.get(device_id)
-        if history is None or (life is not None and life != history.life):
-            history = self._traces[device_id] = Trace(life)
-        history.add(hours, output)
+        own_key = getattr(row, row.__struct_fields__[0])
+        self._rows[kind][own_key], self._messages[kind][own_key] = row, value
+        return None
 
     def _take_model(self, key: str, value: bytes | None) -> None:
         if value is None or key.endswith("/withdrawn"):
@@ -82,39 +69,33 @@ class Contents:
             self.models[key] = LightModel.from_json(value)
 
     def _keep_advice(self, case_id: str, state: str | None) -> None:
-        before = self.rows["resolutions"].get(case_id)
+        before = self._rows["resolutions"].get(case_id)
         if state != "decided":
             self._advice.pop(case_id, None)
         elif before and before.state == "open":
             self._advice[case_id] = self._messages["resolutions"][case_id]
 
     def _forget(self, kind: str, key: str) -> None:
-        self.rows[kind].pop(key, None)
+        self._rows[kind].pop(key, None)
         self._messages[kind].pop(key, None)
         if kind == "forecasts":
             self._raised.pop(key, None)
-            self._traces.pop(key, None)
         elif kind == "resolutions":
             self._advice.pop(key, None)
 
     def overview(self, scores: Scores) -> dict[str, Any]:
         """Every table, with plans in the order of their urgency. `scores` are by device."""
-        rows: dict[str, Collection[Row]] = {kind: by_key.values() for kind, by_key in self.rows.items()}
+        rows: dict[str, Collection[Row]] = {kind: by_key.values() for kind, by_key in self._rows.items()}
         rows["plans"] = sorted(rows["plans"], key=lambda plan: rank_of(asdict(plan)))
         tables = {kind: table_of(ROWS[kind], rows[kind]) for kind in ROWS}
-        tables["models"] = table_of(ModelRow, model_rows(self.rows["forecasts"].values(), self.models, scores))
+        tables["models"] = table_of(ModelRow, model_rows(self._rows["forecasts"].values(), self.models, scores))
         return {"tables": tables, "unreadable": self.unreadable}
-
-    def tables(self) -> dict[str, Any]:
-        return self.overview({})["tables"]
 
     def detail(self, kind: str, key: str) -> dict[str, Any]:
         """The whole message behind a row, with what came before it. Raises KeyError where there is no such row."""
         message: dict[str, Any] = msgspec.json.decode(self._messages[kind][key])
         if kind == "forecasts":
             message["alerts"] = self._raised.get(key, ())
-            history = self._traces.get(key, Trace())
-            message["readings"] = {"hours": list(history.hours), "outputs": [round(y, 4) for y in history.outputs]}
         elif kind == "resolutions" and key in self._advice:
             message["advice"] = msgspec.json.decode(self._advice[key])
         return message

@@ -11,10 +11,10 @@ from fadecast.models.lab.qualification import Qualification
 from fadecast.models.light.layout import Floats
 from fadecast.view import assets
 from fadecast.view.contents import page_json
-from fadecast.view.report import packed, write_page
+from fadecast.view.one_file import packed, write_page
 
-_STYLES = [assets.STYLE, assets.STATIC / "lab.css"]
-_SCRIPTS = [assets.STATIC / f"{name}.js" for name in ("elements", "source", "charts", "lab")]
+_STYLES = [*assets.STYLES, assets.STATIC / "lab.css"]
+_SCRIPTS = [*assets.SHARED_SCRIPTS, assets.STATIC / "lab.js"]
 _POINTS = 40  # along a curve
 _MARGIN_C, _MARGIN_CURRENT = 5.0, 1.1  # by which a chart reaches past the tests and the conditions of use
 

@@ -1,19 +1,23 @@
 """The fleet page as one HTML file, which opens with no server and no internet."""
 
-import base64
-import gzip
-from datetime import UTC, datetime
+from collections.abc import Callable, Mapping
+from datetime import UTC, date, datetime
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
 from fadecast.domain.catalog.identity import MAKER_MARK
-from fadecast.errors import InputError
 from fadecast.view import assets
 from fadecast.view.contents import PART_KINDS, Contents, page_json
+from fadecast.view.one_file import packed, write_page
+from fadecast.view.part_models import Scores
+from fadecast.view.rows import ROWS
+from fadecast.view.trace import Trace
 
 ROWS_PER_PACK = 200  # the browser unpacks only the details that it is about to show
-POLICY = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:"
+
+ChartOf = Callable[[dict[str, Any]], dict[str, Any]]  # a device's chart, from its forecast
 
 
 def write_report(
@@ -21,39 +25,78 @@ def write_report(
     *,
     readings: pl.DataFrame | None = None,
     forecasts: pl.DataFrame | None = None,
-    ltb: pl.DataFrame | None = None,
+    units: pl.DataFrame | None = None,
+    lots: pl.DataFrame | None = None,
+    products: pl.DataFrame | None = None,
     plans: pl.DataFrame | None = None,
+    ltb: pl.DataFrame | None = None,
     resolutions: pl.DataFrame | None = None,
     alerts: pl.DataFrame | None = None,
+    as_of: date | None = None,
+    about: Mapping[str, object] | None = None,
+    opens_at: str | None = None,
 ) -> None:
-    """Write a page with a tab for each frame given, whose columns are the fields of that topic's messages.
+    """Write a page with a tab for each frame given, as the other functions return them. `lots` needs `forecasts`.
 
     `readings` has `device_id`, `hours`, and `measured_output` or `relative_output` on the forecasts' scale. Where it
-    has a `life`, a device's last life is drawn.
+    has a `life`, a device's last life is drawn. Dates before `as_of`, by default today, are overdue. `about` has labels
+    and values for the top of the page, such as the files and filters that the frames came from. `opens_at` is a
+    tab's name in the page's address.
     """
-    given = {"forecasts": forecasts, "ltb": ltb, "plans": plans, "resolutions": resolutions, "alerts": alerts}
-    frames = {kind: frame for kind, frame in given.items() if frame is not None}
-    fleet = Contents()
-    if readings is not None:
-        output = "measured_output" if "measured_output" in readings else "relative_output"
-        life = ["life"] if "life" in readings else []
-        points = readings.select("device_id", "hours", output, *life).filter(pl.col(output).is_finite())
-        for point in points.sort(*life, "hours", maintain_order=True).iter_rows():
-            fleet.add_reading(*point)
-        if forecasts is not None:
-            frames["forecasts"] = forecasts.drop("life", strict=False)  # it would start each history afresh
-    for kind, frame in frames.items():
-        lines = frame.write_ndjson().encode().splitlines()
-        fleet.take((kind, key, line) for key, line in zip(_keys(kind, frame), lines, strict=True))
+    report = Report(as_of, about or {}, opens_at)
+    report.add(forecasts=forecasts, units=units, redesigns=products, plans=plans, ltb=ltb, resolutions=resolutions)
+    report.add(alerts=alerts, compared_groups=lots)
+    report.write(path, _charts_from(readings))
 
-    tables = {kind: table for kind, table in fleet.tables().items() if kind in frames}
-    overview = {"tables": tables, "unreadable": fleet.unreadable, "written": datetime.now(UTC), "pack": ROWS_PER_PACK}
-    data = [packed("overview", page_json(overview))]
-    for kind, table in tables.items():
-        for start in range(0, len(table["rows"]), ROWS_PER_PACK):
-            details = [fleet.detail(kind, key) for key, *_ in table["rows"][start : start + ROWS_PER_PACK]]
-            data.append(packed(f"{kind}-{start // ROWS_PER_PACK}", page_json(details)))
-    write_page(path, "page", [assets.STYLE], data, assets.SCRIPTS)
+
+class Report:
+    def __init__(self, as_of: date | None, about: Mapping[str, object], opens_at: str | None) -> None:
+        self.contents = Contents()
+        self.header: dict[str, object] = {
+            "written": datetime.now(UTC),
+            "as_of": as_of or datetime.now(UTC).date(),
+            "about": {label: _in_words(value) for label, value in about.items() if value is not None and value != []},
+            "opens_at": opens_at,
+            "pack": ROWS_PER_PACK,
+        }
+        self._kinds: list[str] = []
+        self._whole_tables: dict[str, Any] = {}
+
+    def add(self, **frames: pl.DataFrame | None) -> None:
+        """A frame that is named for a kind of topic has its messages. Any other goes to the page as it is."""
+        for kind, frame in frames.items():
+            if frame is None:
+                continue
+            if kind not in ROWS:
+                self._whole_tables[kind] = {"columns": frame.columns, "rows": frame.rows()}
+                continue
+            frame = _with_bom_rows_named(frame) if kind == "plans" else frame
+            lines = frame.write_ndjson().encode().splitlines()
+            self.contents.take((kind, key, line) for key, line in zip(_keys(kind, frame), lines, strict=True))
+            self._kinds.append(kind)
+
+    def write(self, path: str | Path, chart_of: ChartOf, scores: Scores | None = None) -> None:
+        """With `scores`, by device, it has the table of models too."""
+        overview = self.contents.overview(scores or {})
+        tables = overview["tables"]
+        shown = [*self._kinds, *(["models"] if scores is not None else [])]
+        overview |= {"tables": {kind: tables[kind] for kind in shown} | self._whole_tables, "report": self.header}
+        data = [packed("overview", page_json(overview))]
+        for kind in self._kinds:
+            keys = [row[0] for row in tables[kind]["rows"]]
+            for start in range(0, len(keys), ROWS_PER_PACK):
+                details = [self.contents.detail(kind, key) for key in keys[start : start + ROWS_PER_PACK]]
+                if kind == "forecasts":
+                    details = [forecast | {"chart": chart_of(forecast)} for forecast in details]
+                data.append(packed(f"{kind}-{start // ROWS_PER_PACK}", page_json(details)))
+        write_page(path, "page", assets.STYLES, data, assets.SCRIPTS)
+
+
+def _in_words(value: object) -> str:
+    """A report is passed on, so it names a file without its folder."""
+    if isinstance(value, list):
+        return ", ".join(map(_in_words, value))
+    return value.name if isinstance(value, Path) else f"{value:,.10g}" if isinstance(value, float) else str(value)
 
 
 def _keys(kind: str, frame: pl.DataFrame) -> list[bytes | None]:
@@ -64,21 +107,33 @@ def _keys(kind: str, frame: pl.DataFrame) -> list[bytes | None]:
     return frame.select(pl.when(pl.col("part_number").is_duplicated()).then(key)).to_series().to_list()
 
 
-def write_page(path: str | Path, name: str, styles: list[Path], data: list[str], scripts: list[Path]) -> None:
-    """Write the page of this name with all that it needs inside it. `data` has elements from `packed`."""
-    head = [f'<meta http-equiv="Content-Security-Policy" content="{POLICY}">', *(_inline("style", s) for s in styles)]
-    body = [*data, packed("plotly", assets.PLOTLY.read_bytes()), *(_inline("script", script) for script in scripts)]
-    try:
-        Path(path).write_text(assets.page("".join(head), "\n".join(body), name), encoding="utf-8")
-    except OSError as error:
-        raise InputError(f"cannot write the report {path}: {error.strerror}") from None
+def _with_bom_rows_named(plans: pl.DataFrame) -> pl.DataFrame:
+    """A BOM row that gave no plan goes by its place, since it may have no part number, or that of a planned part."""
+    if "bom_rows" not in plans.columns:
+        return plans
+    file = pl.col("bom_files").list.first().str.replace(r"^.*[/\\]", "")
+    place = pl.format("{}, row {}", file, pl.col("bom_rows").list.first())
+    name = pl.concat_str(place, "part_number", separator=": ", ignore_nulls=True)
+    earlier_alike = pl.int_range(pl.len()).over(name)  # on another sheet, or in another folder
+    name = pl.when(earlier_alike > 0).then(pl.format("{} ({})", name, earlier_alike + 1)).otherwise(name)
+    return plans.with_columns(part_number=pl.when(pl.col("id").is_null()).then(name).otherwise("part_number"))
 
 
-def _inline(tag: str, path: Path) -> str:
-    return f"<{tag}>{path.read_text(encoding='utf-8')}</{tag}>"
+def _charts_from(readings: pl.DataFrame | None) -> ChartOf:
+    traces: dict[str, Trace] = {}
+    if readings is not None:
+        output = "measured_output" if "measured_output" in readings else "relative_output"
+        life = pl.col("life") if "life" in readings else pl.lit(None)
+        points = readings.select("device_id", life.alias("life"), "hours", output).filter(pl.col(output).is_finite())
+        for device_id, number, hours, value in points.sort("life", "hours", maintain_order=True).iter_rows():
+            if device_id not in traces or traces[device_id].life != number:
+                traces[device_id] = Trace(number)
+            traces[device_id].add(hours, value)
 
+    def chart_of(forecast: dict[str, Any]) -> dict[str, Any]:
+        trace = traces.get(forecast["device_id"]) or Trace(forecast.get("life"))
+        if forecast.get("measured_output") is not None:
+            trace.add(forecast["hours"], forecast["measured_output"])
+        return trace.chart()
 
-def packed(name: str, content: bytes) -> str:
-    """Base64 holds no markup, so nothing in the user's data can end the element."""
-    packed = base64.b64encode(gzip.compress(content, compresslevel=3, mtime=0)).decode()
-    return f'<script type="text/plain" id="packed-{name}">{packed}</script>'
+    return chart_of

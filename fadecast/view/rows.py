@@ -127,6 +127,7 @@ class AlertRow(Row):
     lot: str | None = None
     time: datetime | None = None
     hours: float | None = None
+    life: int | None = None
     message: str | None = None
     factor: float | None = None
     factor_low: float | None = None

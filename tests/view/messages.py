@@ -5,9 +5,10 @@ import json
 from pydantic import TypeAdapter
 
 from fadecast.messages.alerts import Alert
+from fadecast.messages.equipment import UnitOutlook
 from fadecast.messages.forecasts import Forecast
 from fadecast.messages.parts import LtbForecast
-from fadecast.messages.plans import Plan
+from fadecast.messages.plans import Plan, ProductPlan
 from fadecast.messages.supply import Recommendation
 from fadecast.models.light.model import builtin_model
 
@@ -59,7 +60,17 @@ def plan(part, **fields):
     ]
     fields = {"status": "short", "reason": "Buy 150", "last_buy_quantity": 150, "stock": 20, "on_order": 10, **fields}
     usual = {"ltb_source": "announced", "support_until": "2033-12-31", "service_level": 0.95, "quarters": quarters}
-    return record("plans", part, Plan(part_number=part, **usual, **fields))
+    return record("plans", part, Plan(part_number=part, **usual | fields))
+
+
+def product(name, **fields):
+    return record("redesigns", name, ProductPlan(product=name, **{"parts": 1, **fields}))
+
+
+def unit(name, **fields):
+    usual = {"devices": 2, "health": "healthy", "output": 0.8, "output_if_cleaned": 0.8, "limit": 0.7}
+    lasting = {"until": "2027-11-28", "replace_count": len(fields.get("replace", ())), "replacing_suffices": True}
+    return record("units", name, UnitOutlook(unit_id=name, **usual | lasting | fields))
 
 
 def case(name, **fields):
@@ -71,6 +82,13 @@ def alert(device, kind="threshold_near", state="raised", episode=1, **fields):
     fields = {"severity": "warning", "message": "Under 70% in 300 h", **fields}
     message = Alert(id=f"{kind}:{device}:{episode}", kind=kind, state=state, device_id=device, **fields)
     return record("alerts", device, message)
+
+
+def alert_about(kind, **subject):
+    """For what is not a device."""
+    return record(
+        "alerts", kind, Alert(id=kind, kind=kind, state="raised", severity="warning", message="Look", **subject)
+    )
 
 
 def learned_model():

@@ -1,40 +1,92 @@
-"""`--report` on each file command shows the rows that the command prints."""
+"""`--report` on each file command shows the rows that the command prints, and says what they came from."""
 
 import json
 
 import pytest
 from playwright.sync_api import expect
-from typer.testing import CliRunner
 
-from fadecast.cli.main import app
 from tests.conftest import ROOT
+from tests.view.using import cells, chart, choose, exported, fact, open_report, open_tab, panel, tiles
+
+
+@pytest.fixture
+def run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(ROOT / "examples")
+    return lambda command: list(map(json.loads, open_report(page, tmp_path / "report.html", *command.split())))
+
+
+def about(page):
+    return expect(page.locator("#about"))
 
 
 @pytest.mark.parametrize(
-    ("command", "key", "legend"),
+    ("command", "fields", "header"),
     [
-        ("light forecast readings.csv", "device_id", "Trusted span"),
-        ("ltb forecast catalog.csv --as-of 2027-01-01", "part_number", None),
-        ("resolution recommend cases.csv --history decided.csv", "case_id", None),
-        (
-            "plan bom.csv --catalog catalog.csv --products products.csv --as-of 2027-01-01",
-            "part_number",
-            "Expected demand",
-        ),
+        ("light units reactors.csv --limit 0.75 --model generic", "unit_id health replace_count", "Limit: 0.75"),
+        ("light lots reactors.csv --model generic", "name devices", "As of: 2026-12-21 · Readings: reactors.csv"),
+        ("light visit reactors.csv --by 2027-06-30 --model generic", "site action quantity reason", "2027-06-30"),
+        ("ltb forecast catalog.csv --as-of 2026-07-01", "part_number source", "As of: 2026-07-01 · Catalogs: cat"),
     ],
 )
-def test_the_report_holds_the_printed_rows(command, key, legend, page, tmp_path, monkeypatch):
-    monkeypatch.chdir(ROOT / "examples")
-    report = tmp_path / "report.html"
-    result = CliRunner().invoke(app, [*command.split(), "--format=jsonl", f"--report={report}"], catch_exceptions=False)
-    assert result.exit_code == 0, result.output
-    printed = {json.loads(line).get(key) for line in result.stdout.splitlines()} - {None}
+def test_the_report_opens_at_the_printed_rows(command, fields, header, run, page):
+    def figures(rows):
+        return sorted(tuple(str(row[field]) for field in fields.split()) for row in rows)
 
-    page.goto(report.as_uri())
-    expect(page.locator("#range")).to_contain_text(f" of {len(printed)} ")
-    shown = page.locator("#rows a").all_inner_texts()
-    assert set(shown) <= printed
-    expect(page.locator("#detail h2")).to_contain_text(shown[0])
+    printed = run(command)
+    assert figures(exported(page)) == figures(printed) != []
+    about(page).to_contain_text(header)
     expect(page.get_by_role("alert")).to_be_hidden()
-    if legend:
-        expect(page.locator("#chart .legend")).to_contain_text(legend)
+
+
+def test_a_report_of_readings_has_every_view_and_scores_a_learned_model_on_later_hours_alone(run, page):
+    printed = run("light forecast reactors.csv")
+    assert {row["device_id"] for row in exported(page)} == {row["device_id"] for row in printed}
+    chart(page, "Readings")
+    tabs = ["Fleet48", "Units6", "Next visit", "Lots and sites", "Models1"]
+    expect(page.locator("#tabs a")).to_contain_text(tabs)
+    open_tab(page, "Lots and sites")
+    expect(page.locator("#summary h2")).to_have_text("2544Wears fast")
+    open_tab(page, "Models")
+    chart(page, "10 °C cooler")
+    [model] = exported(page)
+    readings = len((ROOT / "examples" / "reactors.csv").read_text().splitlines())
+    assert 0.2 * readings < int(model["scored"]) < 0.35 * readings
+    assert 0.8 < float(model["held"]) < 1
+
+
+def test_a_filtered_report_names_its_filters_and_holds_nothing_of_other_sites(run, page):
+    printed = run("light forecast reactors.csv --model generic --site HILLSIDE --due-by 2027-03-01")
+    about(page).to_contain_text("Site: HILLSIDE · Due by: 2027-03-01")
+    assert {row["device_id"] for row in exported(page)} == {row["device_id"] for row in printed}
+    for title in ("Units", "Next visit", "Alerts"):
+        open_tab(page, title)
+        assert {row["site"] for row in exported(page)} == {"hillside"}
+    expect(page.locator("#tabs a")).to_have_count(4)
+
+
+def test_a_plans_report_has_its_rejected_rows_and_its_products(run, page, tmp_path):
+    bom = tmp_path / "bom.csv"
+    bom.write_text((ROOT / "examples" / "bom.csv").read_text() + "FAN-80,many,Fan,Water reactor\n")
+    printed = run(f"plan {bom} --catalog catalog.csv --products products.csv --supply supply.csv --as-of 2027-01-01")
+    about(page).to_contain_text("As of: 2027-01-01 · BOMs: bom.csv · Catalogs: catalog.csv")
+    assert len(exported(page)) == len(printed)
+    fact(page, "LTB date").to_contain_text(printed[0]["ltb_date"])
+    chart(page, "Expected demand")
+    unplanned = sum(row["status"] == "unplanned" for row in printed)
+    tiles(page).to_contain_text([f"{unplanned} Unplanned", "2 Rejected row"])
+    page.get_by_role("button", name="Rejected row").click()
+    cells(page, "Resolution").to_contain_text(["no part number", "many"])
+    choose(page, "bom.csv, row 11: FAN-80")
+    panel(page).to_contain_text("many")
+    open_tab(page, "Products")
+    chart(page, "Part by part")
+
+
+def test_a_report_of_cases_links_to_the_decided_ones_that_they_are_like(run, page):
+    printed = run("resolution recommend cases.csv --history decided.csv")
+    assert {row["case_id"] for row in exported(page) if row["state"] == "open"} == {row["case_id"] for row in printed}
+    like = page.locator("#more li a").first
+    name = like.inner_text()
+    like.click()
+    expect(page.locator("#summary h2")).to_have_text(f"{name}Decided")
+    panel(page).to_contain_text("Decided on these facts")

@@ -7,8 +7,7 @@ const TEST_MARKS = ["circle", "square", "diamond", "triangle-up", "x", "star", "
 const level = (part) => `L${+(100 * part.threshold).toFixed(1)}`;
 const stress = (values, unit) => values[0] != null && `${values.join("–")} ${unit}`;
 const conditions = (temperatures, currents) => joined(stress(temperatures, "°C"), stress(currents, "mA"));
-const hoursAxis = { title: { text: "Operating hours" }, tickformat: ",", rangemode: "tozero" };
-const outputAxis = { title: { text: "Relative output" }, tickformat: ".1~%" };
+const hoursAxis = { ...HOURS_AXIS, rangemode: "tozero" };
 
 /** An estimate and its bounds. Past a century a life has only a lower bound. */
 function bounded(part, label, name, format, absent) {
@@ -22,7 +21,7 @@ function summary(part) {
   const title = joined(part.part_number, `${level(part)} in use`, conditions([part.temperature_c], [part.current_ma]));
   if (part.withheld) return el("section", { class: "card" }, heading(title), callout("warn", words(part.withheld)));
   return el("section", { class: "card" },
-    heading(title, null, `Tests: ${part.tests}`, `Units: ${whole(part.units)}`),
+    heading(title, [], `Tests: ${part.tests}`, `Units: ${whole(part.units)}`),
     facts(
       bounded(part, "B10: a tenth are below the threshold", "b10_hours", hours, "Needs single units"),
       bounded(part, "B50: half are below it", "b50_hours", hours),
@@ -38,7 +37,7 @@ function testsChart(part) {
     const color = TEST_COLOURS[placeAmong("temperatures", path) % TEST_COLOURS.length];
     const symbol = TEST_MARKS[placeAmong("currents", path) % TEST_MARKS.length];
     const name = conditions(path.temperatures, path.currents) || "The test";
-    const shared = { name, legendgroup: `${legendgroup}`, x: path.hours, hovertemplate: "%{y:.1%} at %{x:,.0f} h" };
+    const shared = { name, legendgroup: `${legendgroup}`, x: path.hours, hovertemplate: OUTPUT_AT_HOURS };
     return [
       { ...shared, y: path.measured, mode: "markers", marker: { color, symbol, size: 6 } },
       { ...shared, y: path.fitted, mode: "lines", line: { color, width: 1.2 }, showlegend: false, hoverinfo: "skip" },
@@ -47,18 +46,15 @@ function testsChart(part) {
   // A threshold far below the readings would squeeze them into a strip.
   const inView = 1 - part.threshold < 2 * (1 - part.lowest_output);
   const shapes = inView ? [rule("Threshold", "bad", { y: part.threshold })] : [];
-  return { traces, shapes, xaxis: hoursAxis, yaxis: outputAxis };
+  return { traces, shapes, xaxis: hoursAxis, yaxis: OUTPUT_AXIS };
 }
 
-function curveTraces(part, curve, name, hovertemplate) {
-  return [
-    { name, x: curve.x, y: curve.middle, hovertemplate, mode: "lines", line: { width: 2.5, color: colour("accent") } },
-    band(`${percent(part.confidence)} bounds`, curve.x, curve.low, curve.high),
-  ];
+function curveTraces(part, { x, middle, low, high }, name, hovertemplate) {
+  return [curve(name, x, middle, hovertemplate), band(`${percent(part.confidence)} bounds`, x, low, high)];
 }
 
 function useChart(part) {
-  const traces = curveTraces(part, part.in_use, "Median unit", "%{y:.1%} at %{x:,.0f} h");
+  const traces = curveTraces(part, part.in_use, "Median unit", OUTPUT_AT_HOURS);
   const lives = [["B10", part.b10_hours], ["B50", part.b50_hours]].filter(([, life]) => life != null);
   traces.push({
     x: lives.map(([, life]) => life), y: lives.map(() => part.threshold), text: lives.map(([name]) => name),
@@ -68,32 +64,29 @@ function useChart(part) {
   const shapes = [rule("Threshold", "bad", { y: part.threshold }), rule("Longest test", "info", { x: part.test_hours })];
   const loss = 1 - part.threshold;
   const range = [Math.max(part.threshold - loss / 2, 0), Math.max(...part.in_use.high) + loss / 20];
-  return { traces, shapes, xaxis: hoursAxis, yaxis: { ...outputAxis, range } };
+  return { traces, shapes, xaxis: hoursAxis, yaxis: { ...OUTPUT_AXIS, range } };
 }
 
-function stressChart(part, curve, field, used, xaxis) {
+function stressChart(part, lives, field, used, xaxis) {
   const tested = part.paths.flatMap((path) => path[field]);
-  const traces = curveTraces(part, curve, "B50", "%{y:,.0f} h at %{x:,.0f}");
+  const traces = curveTraces(part, lives, "B50", "%{y:,.0f} h at %{x:,.0f}");
   traces.push({ name: "In use", x: [used], y: [part.b50_hours], mode: "markers", marker: { size: 9, color: colour("ink") } });
-  const shapes = [{
-    type: "rect", name: "Tested", showlegend: true, layer: "below", line: { width: 0 }, fillcolor: `${colour("good")}1f`,
-    x0: Math.min(...tested), x1: Math.max(...tested), yref: "paper", y0: 0, y1: 1,
-  }];
+  const shapes = [shaded("Tested", Math.min(...tested), Math.max(...tested))];
   return { traces, shapes, xaxis, yaxis: { title: { text: `Hours to ${level(part)}` }, type: "log", tickformat: ",.0f", dtick: "D2" } };
 }
 
 function charts(part) {
   const [temperature, current] = [stress([part.temperature_c], "°C"), stress([part.current_ma], "mA")];
   return [
-    ["The tests: typical output, and the fit", testsChart(part)],
-    ["Output in use", useChart(part)],
+    ["The tests: typical output, and the fit", () => testsChart(part)],
+    ["Output in use", () => useChart(part)],
     part.by_temperature && [
       joined("Life by temperature", current),
-      stressChart(part, part.by_temperature, "temperatures", part.temperature_c, { title: { text: "°C" } }),
+      () => stressChart(part, part.by_temperature, "temperatures", part.temperature_c, { title: { text: "°C" } }),
     ],
     part.by_current && [
       joined("Life by current", temperature),
-      stressChart(part, part.by_current, "currents", part.current_ma, { title: { text: "mA" } }),
+      () => stressChart(part, part.by_current, "currents", part.current_ma, { title: { text: "mA" } }),
     ],
   ].filter((chart) => chart);
 }

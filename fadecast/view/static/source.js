@@ -11,16 +11,22 @@ function unpack(name) {
   return new Response(new Response(bytes).body.pipeThrough(new DecompressionStream("gzip")));
 }
 
+class NoAnswer extends Error {}
+
 async function ask(path) {
-  const response = await fetch(path, { signal: AbortSignal.timeout(60_000) });
-  if (!response.ok) throw new Error(`HTTP ${response.status}`);
-  return response.json();
+  try {
+    const response = await fetch(path, { signal: AbortSignal.timeout(60_000) });
+    if (!response.ok) throw new Error(`HTTP ${response.status}`);
+    return await response.json();
+  } catch (cause) {
+    throw new NoAnswer(path, { cause });
+  }
 }
 
 /** The whole message behind a row. */
 async function messageOf(kind, { key, position }) {
   if (!isReport) return ask(`detail?${new URLSearchParams({ kind, key })}`);
-  const { pack } = await reportOverview;
+  const { pack } = (await reportOverview).report;
   return (await unpack(`${kind}-${Math.floor(position / pack)}`).json())[position % pack];
 }
 
@@ -34,7 +40,7 @@ function loadPlotly() {
     await new Promise((onload, fail) => {
       const onerror = () => {
         plotlyLoading = null;
-        fail(new Error("the chart library did not load"));
+        fail(new NoAnswer("the chart library"));
       };
       document.head.append(el("script", { src: "static/plotly.min.js", onload, onerror }));
     });

@@ -1,0 +1,95 @@
+// Plans: what to buy of each part, and by when. A report also has the BOM rows that gave no part.
+"use strict";
+
+const isBomRow = (plan) => !plan.ltb_source && (plan.match === "rejected" || plan.match === "skipped");
+const needsAction = (plan) => plan.status !== "covered";
+const actBy = (plan) => (needsAction(plan) ? deadline(plan.act_by) : day(plan.act_by));
+
+function planStates(plan) {
+  if (isBomRow(plan)) return plan.match === "rejected" ? ["unplanned", "bom_row_rejected"] : ["bom_row_skipped"];
+  return [plan.status, needsAction(plan) && plan.act_by && plan.act_by < data.today && "overdue"];
+}
+
+/** A forecast date is marked, since it may be years out. */
+function ltbDate({ ltb_date: date, ltb_source: source }) {
+  if (source === "ended") return date ? `Ended ${date.slice(0, 7)}` : "Ended";
+  return source === "forecast" && date ? el("span", { title: "A forecast" }, `≈ ${date.slice(0, 7)}`) : day(date);
+}
+
+function productsInBrief({ used_in: used }) {
+  const [first, ...others] = used?.split("; ") ?? [];
+  return others.length > 1 ? `${first} and ${others.length} more` : used;
+}
+
+function planChart(plan) {
+  const dates = column(plan.quarters, "until");
+  const demand = (name, field, style) => curve(name, dates, column(plan.quarters, field), "%{y:,.0f} by %{x|%Y-%m-%d}", style);
+  const traces = [
+    demand("Expected demand", "cumulative"),
+    {
+      ...demand(`At ${percent(plan.service_level)} service`, "cumulative_high", { width: 1, dash: "dot" }),
+      fill: "tonexty", fillcolor: `${colour("accent")}22`,
+    },
+  ];
+  const shapes = [rule("Stock and orders", "good", { y: plan.stock + plan.on_order })];
+  if (plan.ltb_date && plan.ltb_date < dates.at(-1) && plan.ltb_source !== "ended") shapes.push(rule("LTB date", "warn", { x: plan.ltb_date }));
+  if (plan.switch_date) shapes.push(rule("Switch", "info", { x: plan.switch_date }));
+  return { traces, shapes, xaxis: { type: "date" }, yaxis: { title: { text: "Units, cumulative", standoff: 8 }, tickformat: ",", rangemode: "tozero" } };
+}
+
+function planDetail(plan, row) {
+  if (isBomRow(plan)) {
+    return { summary: [heading(row.key, row.states, plan.manufacturer, plan.description), callout(toneOf(row.states.at(-1)), plan.reason)] };
+  }
+  const products = (plan.used_in?.split("; ") ?? []).map((product) => link("redesigns", product));
+  return {
+    summary: [
+      heading(plan.part_number, row.states, plan.manufacturer, plan.description, plan.lifecycle_status,
+        products.length > 0 && ["used in ", separated(products, ", ")]),
+      facts(
+        ["Act by", actBy(plan), plan.order_by && `Order ${plan.order_by}`],
+        ["LTB date", ltbDate(plan), plan.ltb_source === "forecast" ? between(plan.ltb_earliest, plan.ltb_latest, (date) => date.slice(0, 7)) : words(plan.ltb_source)],
+        ["Last buy", whole(plan.last_buy_quantity), `${whole(plan.stock)} held, ${whole(plan.on_order)} ordered`],
+        ["Runs out", day(plan.runs_out), plan.runs_out_earliest && `At worst ${plan.runs_out_earliest.slice(0, 7)}`]),
+      callout(toneOf(plan.status), plan.reason),
+      plan.match_reason && callout("warn", plan.match_reason),
+    ],
+    chart: plan.quarters?.length > 0 && (() => planChart(plan)),
+    more: [
+      bars("Cost of each resolution", plan.costs, whole),
+      bars("What the cost is made of", Object.fromEntries(present(plan.breakdown).filter(([, cost]) => cost > 0)), whole),
+      section("The cost is most sensitive to", plan.most_sensitive_to && words(plan.most_sensitive_to)),
+      bullets("Alternates", plan.alternates),
+      ruledOut(plan.ruled_out),
+      bullets("Assumed", plan.notes),
+      section("Not given", plan.missing?.join(", ")),
+      related(row.key),
+      smallPrint(separated([
+        plan.support_until && `Supported until ${plan.support_until}`,
+        plan.devices > 0 && counted(plan.devices, "monitored device"),
+        plan.decided_in && ["Decided in ", link("resolutions", plan.decided_in)]])),
+    ],
+  };
+}
+
+VIEWS.plans = {
+  title: "Plans",
+  many: "plans",
+  empty: "A part has a plan once it is on a BOM. To send one: fadecast send bom FILE",
+  states: planStates,
+  tiles: ["short", "overdue", "watch", "unplanned", "bom_row_rejected", "covered", "bom_row_skipped"],
+  search: ["part_number", "mpn", "manufacturer", "description", "used_in"],
+  filters: ["product"],
+  due: { label: "Act by", field: "act_by" },
+  rank: [(row) => row.position], // they come with the most urgent first
+  columns: [
+    { title: "Part, and its products", field: "key", show: (key, row) => [rowLink(key, named(key)), el("small", { class: "muted" }, named(productsInBrief(row)))] },
+    { title: "Urgency", field: "position", style: "minor", show: (_, row) => (row.urgency === "none" ? NONE : words(row.urgency)) },
+    { title: "Status", field: "status", show: (status, row) => badge(isBomRow(row) ? row.states.at(-1) : status) },
+    { title: "Act by", field: "act_by", show: (_, row) => actBy(row) },
+    { title: "LTB date", field: "ltb_date", style: "minor", show: (_, row) => ltbDate(row) },
+    numberColumn("Last buy", "last_buy_quantity", whole, "minor"),
+    { title: "Resolution", field: "resolution", style: "minor prose", show: (resolution, row) => (isBomRow(row) ? row.reason.replace(/^Row \d+: /, "") : words(resolution)) },
+  ],
+  detail: planDetail,
+};
