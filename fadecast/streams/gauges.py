@@ -37,7 +37,7 @@ def of_equipment(watch: "Watch") -> Gauges:
 def of_products(answers: "Answers") -> Gauges:
     planner = answers.planner
     plans = [part.gist for part in planner.parts.values() if part.gist]
-    in_products = [part.gist for part in planner.parts.values() if part.gist and part.stakes]
+    in_products = [part.gist for part in planner.parts.values() if part.gist and part.facts.placings]
     products = [product.plan for product in planner.products.values() if product.plan]
     gauges = _counted("plans", get_args(Urgency), (plan.urgency for plan in plans))
     gauges |= _counted("bom_parts", get_args(Health), (plan.lifecycle for plan in in_products))
