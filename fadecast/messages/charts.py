@@ -50,6 +50,11 @@ class Chart(msgspec.Struct, gc=False):
 
 class _Progress(msgspec.Struct, tag=True):
     partition: int
+    partitions: int
+
+    def _key(self, name: str) -> bytes:
+        """What was said before the partitions grew is kept, since it holds until all have finished a round again."""
+        return PROGRESS_KEY + f"{self.partitions}/{self.partition}/{name}".encode()
 
 
 class RoundBegan(_Progress):
@@ -58,18 +63,17 @@ class RoundBegan(_Progress):
     @property
     def key(self) -> bytes:
         """The next round's must not replace this one, which counts until that has finished."""
-        return PROGRESS_KEY + f"{self.partition}/began/{self.round % 2}".encode()
+        return self._key(f"began/{self.round % 2}")
 
 
 class Heartbeat(_Progress):
     """Written at every tick."""
 
-    partitions: int
     finished: int | None  # the last whole round
 
     @property
     def key(self) -> bytes:
-        return PROGRESS_KEY + f"{self.partition}/heartbeat".encode()
+        return self._key("heartbeat")
 
 
 class Inherited(_Progress):
@@ -77,7 +81,7 @@ class Inherited(_Progress):
 
     @property
     def key(self) -> bytes:
-        return PROGRESS_KEY + f"{self.partition}/inherited".encode()
+        return self._key("inherited")
 
 
 ProgressNote = RoundBegan | Heartbeat | Inherited

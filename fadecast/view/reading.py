@@ -6,6 +6,7 @@ release 0.1, those are read from their start.
 
 import asyncio
 import contextlib
+from collections import defaultdict
 from collections.abc import AsyncGenerator, Iterable
 
 import msgspec
@@ -14,7 +15,7 @@ from aiokafka import ConsumerRecord, TopicPartition
 from fadecast.messages.charts import PROGRESS_KEY, Heartbeat, Inherited, ProgressNote, RoundBegan
 from fadecast.streams.kafka import follow
 from fadecast.streams.kafka.clients import TRANSIENT, probe
-from fadecast.streams.kafka.digests import read_digests
+from fadecast.streams.kafka.digests import Digest, read_digests
 from fadecast.streams.kafka.follow import Reader, open_reader, with_short_waits
 from fadecast.streams.kafka.options import KafkaOptions
 from fadecast.view.contents import KINDS
@@ -34,9 +35,9 @@ class Coverage:
 
     def __init__(self) -> None:
         self.inherited_until_ms = 0
-        self._partitions = 0
-        self._heartbeats: dict[int, Heartbeat] = {}
-        self._began_ms: dict[tuple[int, int | None], int] = {}  # by partition and round
+        # Both are by the number of partitions first.
+        self._finished: defaultdict[int, dict[int, int | None]] = defaultdict(dict)  # then by partition
+        self._began_ms: dict[tuple[int, int, int | None], int] = {}  # then by partition and round
 
     def take(self, records: Iterable[ConsumerRecord]) -> None:
         for record in records:
@@ -47,17 +48,20 @@ class Coverage:
     def _take(self, note: ProgressNote, timestamp_ms: int) -> None:
         match note:
             case Heartbeat():
-                self._heartbeats[note.partition], self._partitions = note, note.partitions
+                self._finished[note.partitions][note.partition] = note.finished
             case RoundBegan():
-                self._began_ms[note.partition, note.round] = timestamp_ms
+                self._began_ms[note.partitions, note.partition, note.round] = timestamp_ms
             case Inherited():
                 self.inherited_until_ms = max(self.inherited_until_ms, timestamp_ms)
 
     def charted_until_ms(self) -> int | None:
         """The charts show every forecast from before this time."""
-        beats = [beat for beat in self._heartbeats.values() if beat.partitions == self._partitions]
-        began = [self._began_ms.get((beat.partition, beat.finished), 0) for beat in beats]
-        return min(began) - MARGIN_MS if began and all(began) and len(began) == self._partitions else None
+        times = []
+        for partitions, finished in self._finished.items():
+            began = [self._began_ms.get((partitions, *last), 0) for last in finished.items()]
+            if len(began) == partitions and all(began):
+                times.append(min(began) - MARGIN_MS)
+        return max(times, default=None)
 
 
 async def read_topics(options: KafkaOptions, pulse: Pulse) -> AsyncGenerator[list[Entry], None]:
@@ -82,10 +86,10 @@ async def read_topics(options: KafkaOptions, pulse: Pulse) -> AsyncGenerator[lis
 
         skipped = await _start_forecasts(reader, coverage.charted_until_ms())
         for kind in (reader.topics.keys() & KINDS) - {"forecasts"}:
-            digest = digests.pop(kind, None)
-            for pairs in filter(None, digest.records() if digest else ()):
+            digest = digests.pop(kind, Digest())
+            for pairs in filter(None, digest.groups):
                 yield [(kind, key, value) for key, value in pairs]
-            await reader.start(kind, digest.offsets if digest else None)
+            await reader.start(kind, digest.offsets)
         async for records in reader.backlog():
             yield entries(records)
         yield []

@@ -79,7 +79,7 @@ def test_only_forecasts_since_the_last_round_are_waited_for_and_inherited_ones_f
     monkeypatch.setattr(reading, "SHORT_TOPIC", 0)
     for second in (100, 200, 300, 400):
         topics.send("forecasts", [("a", {"hours": second})], timestamp=1000 * second)
-    for note, second in ((Inherited(0), 150), (RoundBegan(0, 9), 300), (Heartbeat(0, 1, finished=9), 360)):
+    for note, second in ((Inherited(0, 1), 150), (RoundBegan(0, 1, round=9), 300), (Heartbeat(0, 1, finished=9), 360)):
         topics.send("charts", [(note.key, msgspec.json.encode(note))], timestamp=1000 * second)
     taken = [(kind, json.loads(value)["hours"]) for kind, _, value in read(topics, 2) if kind != "charts"]
     assert taken == [("forecasts", 300), ("forecasts", 400), (INHERITED, 100)]

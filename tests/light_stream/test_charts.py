@@ -112,7 +112,7 @@ def test_a_chart_has_the_forecast_as_published_and_the_scores_as_counted():
 
 def test_a_round_is_due_after_an_hour_of_forecasts_a_burst_or_a_day():
     stream = Stream(fleet(3))
-    assert notes(stream.tick(0)) == [RoundBegan(0, 1), Heartbeat(0, 1, finished=1)]
+    assert notes(stream.tick(0)) == [RoundBegan(0, 1, round=1), Heartbeat(0, 1, finished=1)]
     stream.send(fleet(3, first=1))
     assert charted(stream.tick(0.9)) == {}
     assert len(charted(stream.tick(1))) == 3
@@ -160,6 +160,6 @@ def test_a_device_stored_without_a_trace_gets_its_ring_and_the_page_is_told():
     stream.restart()
     outputs = stream.tick(0)
     assert [hours for hours, *_ in charted(outputs)["d"].trace.unpacked()] == [WEEK * week for week in range(8, 20)]
-    assert Inherited(0) in notes(outputs)
+    assert Inherited(0, 1) in notes(outputs)
     stream.restart()
-    assert Inherited(0) not in notes(stream.tick(1))
+    assert Inherited(0, 1) not in notes(stream.tick(1))

@@ -99,14 +99,21 @@ def charted_until(*notes):
 
 
 def test_forecasts_are_skipped_only_up_to_the_earliest_round_that_every_partition_has_finished():
-    first = [(RoundBegan(0, 1), 10_000), (RoundBegan(0, 2), 50_000), (Heartbeat(0, 2, finished=1), 60_000)]
-    began, beat = (RoundBegan(1, 7), 20_000), (Heartbeat(1, 2, finished=7), 60_000)
+    first = [
+        (RoundBegan(0, 2, round=1), 10_000),
+        (RoundBegan(0, 2, round=2), 50_000),
+        (Heartbeat(0, 2, finished=1), 60_000),
+    ]
+    began, beat = (RoundBegan(1, 2, round=7), 20_000), (Heartbeat(1, 2, finished=7), 60_000)
     assert charted_until(*first, began, beat) == 10_000 - MARGIN_MS
     assert charted_until() is None
     assert charted_until(*first) is None, "a partition has not been heard"
     assert charted_until(*first, beat) is None, "the topic was made again in mid-round"
     assert charted_until(*first, began, (Heartbeat(1, 2, finished=None), 60_000)) is None
-    assert charted_until(*first, began, beat, (Heartbeat(1, 3, finished=7), 70_000)) is None, "they have grown"
+
+    grown = [(note, 90_000) for n in range(3) for note in (RoundBegan(n, 3, round=8), Heartbeat(n, 3, finished=8))]
+    assert charted_until(*first, began, beat, *grown[:-1]) == 10_000 - MARGIN_MS
+    assert charted_until(*first, began, beat, *grown) == 90_000 - MARGIN_MS
 
 
 def test_the_pulse_follows_the_state_topic_once_it_has_watched_it_and_heartbeats_until_then():

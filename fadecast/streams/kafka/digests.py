@@ -27,7 +27,7 @@ LEAST_GROWTH = 20_000  # offsets. Fewer are read in no time
 CHECK_SECONDS = 30
 PIECE_BYTES = 500_000
 
-Pair = tuple[bytes | None, bytes]
+Pair = tuple[bytes | None, bytes]  # a record's key and value
 
 
 class _Piece(msgspec.Struct):
@@ -38,7 +38,7 @@ class _Piece(msgspec.Struct):
     offsets: tuple[int, ...]  # by partition
     number: int
     count: int
-    records: msgspec.Raw  # pairs of key and value
+    records: list[Pair]
 
 
 class _Episode(msgspec.Struct):
@@ -52,16 +52,12 @@ _read_episode = msgspec.json.Decoder(_Episode).decode
 @dataclass
 class Digest:
     offsets: Offsets = field(default_factory=dict)
-    pieces: list[_Piece] = field(default_factory=list)
-
-    def records(self) -> Iterator[list[Pair]]:
-        for piece in self.pieces:
-            yield msgspec.msgpack.decode(piece.records, type=list[Pair])
+    groups: list[list[Pair]] = field(default_factory=list)  # the records of each piece
 
 
-async def read_digests(reader: Reader) -> defaultdict[str, Digest]:
-    """By kind, the newest whole digest that fits the topic as it is now, or else an empty one."""
-    digests: defaultdict[str, Digest] = defaultdict(Digest)
+async def read_digests(reader: Reader) -> dict[str, Digest]:
+    """By kind, the newest whole digest that fits the topic as it is now."""
+    digests: dict[str, Digest] = {}
     if "digests" not in reader.topics:
         return digests
     await reader.start("digests")
@@ -78,7 +74,7 @@ async def read_digests(reader: Reader) -> defaultdict[str, Digest]:
         first, ends = whole[kind][0], await reader.ends(reader.partitions(kind))
         offsets = dict(zip(reader.partitions(kind), first.offsets, strict=False))
         if first.topic_id == reader.topics[kind].id and all(offsets[where] <= ends[where] for where in offsets):
-            digests[kind] = Digest(offsets, whole[kind])
+            digests[kind] = Digest(offsets, [piece.records for piece in whole[kind]])
     return digests
 
 
@@ -110,7 +106,7 @@ class DigestKeeper:
     async def _renew(self, reader: Reader, kind: str, old: Digest, ends: Offsets) -> int:
         """Gives the number of records in the new digest."""
         standing: dict[object, Pair] = {}
-        for pairs in old.records():
+        for pairs in old.groups:
             _take(kind, pairs, standing)
             await asyncio.sleep(0)
         await reader.start(kind, old.offsets, ends)
@@ -119,16 +115,9 @@ class DigestKeeper:
             _take(kind, ((each.key, each.value) for each in records if each.offset < end_of[each.partition]), standing)
         reader.stop(kind)
 
-        groups, offsets = _in_groups(standing), tuple(end_of[number] for number in sorted(end_of))
-        pieces = (
-            _Piece(
-                kind, reader.topics[kind].id, offsets, number, len(groups), msgspec.Raw(msgspec.msgpack.encode(group))
-            )
-            for number, group in enumerate(groups)
-        )
-        messages: list[tuple[bytes, bytes | None]]
-        messages = [(f"{kind}/{piece.number}".encode(), msgspec.msgpack.encode(piece)) for piece in pieces]
-        messages += [(f"{kind}/{number}".encode(), None) for number in range(len(groups), len(old.pieces))]
+        offsets = tuple(end_of[number] for number in sorted(end_of))
+        messages = await asyncio.to_thread(_as_messages, kind, reader.topics[kind].id, offsets, standing)
+        messages += [(f"{kind}/{number}".encode(), None) for number in range(len(messages), len(old.groups))]
         await send_messages(self._options, Topics({"digests": 1}), "digests", messages)
         return len(standing)
 
@@ -146,6 +135,14 @@ def _take(kind: str, records: Iterable[tuple[bytes | None, bytes | None]], stand
         standing.pop(name, None)
         if value is not None:
             standing[name] = key, value
+
+
+def _as_messages(
+    kind: str, topic_id: str, offsets: tuple[int, ...], standing: dict[object, Pair]
+) -> list[tuple[bytes, bytes | None]]:
+    groups = _in_groups(standing)
+    pieces = (_Piece(kind, topic_id, offsets, number, len(groups), group) for number, group in enumerate(groups))
+    return [(f"{kind}/{piece.number}".encode(), msgspec.msgpack.encode(piece)) for piece in pieces]
 
 
 def _in_groups(standing: dict[object, Pair]) -> list[list[Pair]]:

@@ -65,12 +65,12 @@ class Charter:
     def tick(self, now: datetime, partitions: int) -> list[tuple[bytes, bytes | None]]:
         """It must come before the retired devices are removed."""
         table, progress = self._engine.table, self.progress
-        notes: list[ProgressNote] = [Inherited(self._partition)] if progress.inherited else []
+        notes: list[ProgressNote] = [Inherited(self._partition, partitions)] if progress.inherited else []
         progress.inherited = False
         if not progress.left and self._round_is_due(now):
             progress.round += 1
             progress.began, progress.left, progress.forecasts = now, len(table), 0
-            notes.append(RoundBegan(self._partition, progress.round))
+            notes.append(RoundBegan(self._partition, partitions, progress.round))
         slots = self._take_due()
         if not progress.left:
             progress.finished = progress.round
