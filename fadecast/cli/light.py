@@ -7,7 +7,17 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from fadecast.cli import light_equipment, light_lab, light_model
-from fadecast.cli.common import Config, Format, ReadOptions, Report, date_option, print_table, progress, reads_files
+from fadecast.cli.common import (
+    Config,
+    Format,
+    ReadOptions,
+    Report,
+    Threshold,
+    date_option,
+    print_table,
+    progress,
+    reads_files,
+)
 
 if TYPE_CHECKING:
     import polars as pl
@@ -32,12 +42,16 @@ def forecast(
     ] = None,
     at: Annotated[
         Path | None,
-        typer.Option(metavar="PLAN", help="Forecast these rows: device_id, hours, and any temperature_c or current_ma"),
+        typer.Option(
+            metavar="FILE", help="What-if questions: rows of device_id, hours, and temperature_c or current_ma"
+        ),
     ] = None,
     due_by: Annotated[date | None, date_option("Only the devices that may be under their threshold by then")] = None,
     site: Annotated[str | None, typer.Option("--site", metavar="SITE", help="Only the devices at this site")] = None,
-    threshold: Annotated[float | None, typer.Option(help="The output that ends a life  [default: 0.7]")] = None,
-    method: Annotated[Literal["default", "asm"] | None, typer.Option(help="asm: the published method alone")] = None,
+    threshold: Threshold = None,
+    method: Annotated[
+        Literal["default", "asm"] | None, typer.Option(help="asm: the published adaptive surrogate model alone")
+    ] = None,
     mode: Annotated[
         Literal["back-to-original", "progressing"] | None, typer.Option(help="Where each ASM update starts")
     ] = None,

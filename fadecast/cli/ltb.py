@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
     from fadecast.domain.catalog.policy import LtbPolicy
 
-app = typer.Typer(help="Forecast the dates on which parts can last be bought.", no_args_is_help=True)
+app = typer.Typer(help="Forecast last-time-buy (LTB) dates, on which parts can last be ordered.", no_args_is_help=True)
 
 _LEARNERS = "tree|forest|boosting|naive|dnn|rnn"
 _SHOWN = "part_number status ltb_date earliest latest source chance_1y chance_2y chance_5y manufacturer grounds note"
