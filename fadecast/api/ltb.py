@@ -2,13 +2,17 @@
 
 import logging
 from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import closing
 from datetime import UTC, date, datetime
+from functools import partial
+from itertools import chain, product
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import polars as pl
 from pydantic import ValidationError
 
 from fadecast.api.catalog_files import Sources, read_catalog, revise_catalog
+from fadecast.api.crew import Crew
 from fadecast.domain.catalog.catalog import leak_warning, warnings_of
 from fadecast.domain.catalog.forecaster import evidence_in, leaks_in
 from fadecast.domain.catalog.listing import Listing
@@ -119,34 +123,37 @@ def evaluate_ltb(
 
     The as-of split shows the catalog as it stood at each of `cuts`, or else when half its dated parts had ended.
     """
-    from fadecast.models.ltb import backtest
-    from fadecast.models.ltb.contenders import count_contenders, fit_contenders
-
     policy, today = policy or LtbPolicy(), day_of(as_of)
     try:
         learners = [LtbPolicy(learner=learner).learner for learner in learners]
     except ValidationError as error:
         raise InputError(explain(error)) from None
-    parts = evidence_in(read_catalog(catalog, options).values(), today, policy)
-    chosen = _splits(parts, today, splits, [day_of(cut) for cut in cuts], policy, seed)
-    # A leak shows only against today's statuses, and would flatter every split.
-    leaks = leaks_in(parts, policy)
-    for leak in leaks.items():
-        log.warning(leak_warning(leak))
-    left_out = {*leaks, *policy.ignore_columns}
+    with closing(Crew("fadecast.models.ltb.contenders")) as crew:
+        from fadecast.models.ltb.contenders import GROUPS, OWN, try_group
+        from fadecast.models.ltb.published.model import SELECTIONS
+
+        parts = evidence_in(read_catalog(catalog, options).values(), today, policy)
+        chosen = _splits(parts, today, splits, [day_of(cut) for cut in cuts], policy, seed)
+        # A leak shows only against today's statuses, and would flatter every split.
+        leaks = leaks_in(parts, policy)
+        for leak in leaks.items():
+            log.warning(leak_warning(leak))
+        given = learners, policy.observed_since, {*leaks, *policy.ignore_columns}, seed
+        runs = list(product(GROUPS if learners else [OWN], range(len(chosen))))
+        jobs = [partial(try_group, group, chosen[place], *given) for group, place in runs]
+        found = dict(zip(runs, crew.do(jobs, progress), strict=True))
+
     scores: list[dict[str, Any]] = []
     rises: list[tuple[str, str, str, float]] = []
-    for split in chosen:
-        for method, learner, model in fit_contenders(split, learners, policy.observed_since, left_out):
-            scores.append({"split": split.name, "method": method, "learner": learner} | backtest.score(model, split))
-            if method == "survival" or (method == "ads" and learner == learners[0]):
-                rises += [(split.name, method, *rise) for rise in backtest.importances(model, split, seed)]
-            if progress:
-                progress(len(scores), len(chosen) * count_contenders(learners))
+    for place, split in enumerate(chosen):
+        by_learner = zip(*(found.get((method, place), []) for method in SELECTIONS), strict=True)
+        for trial in chain(found[OWN, place], *by_learner):
+            scores.append({"split": split.name, "method": trial.method, "learner": trial.learner} | trial.scores)
+            rises += [(split.name, trial.method, column, round(rise, 4) + 0.0) for column, rise in trial.rises]
     importance = pl.DataFrame(rises, ["split", "method", "column", "mre_increase"], orient="row")
     return LtbEvaluation(
         pl.DataFrame(scores, infer_schema_length=None).with_columns(pl.col(pl.Float64).round(4)),
-        importance.with_columns(pl.col("mre_increase").round(4) + 0.0).sort("mre_increase", descending=True),
+        importance.sort("mre_increase", descending=True, maintain_order=True),
     )
 
 

@@ -2,7 +2,9 @@
 
 import logging
 from collections.abc import Sequence
+from contextlib import closing
 from datetime import date
+from functools import partial
 from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,6 +12,7 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from fadecast.api.catalog_files import Sources
+from fadecast.api.crew import Crew
 from fadecast.api.ltb import Progress, day_of, load_catalog
 from fadecast.api.supply import measuring_wear, take, take_supply
 from fadecast.api.supply_files import read_cases
@@ -113,11 +116,25 @@ def evaluate_resolutions(
 
     `ranking` is your own list of the features that matter, the most important first.
     """
-    from fadecast.models.resolution import evaluation
-
-    policy = policy or PlanPolicy()
     if shuffles < 1:
         raise InputError("shuffles must be at least 1")
+    with closing(Crew("fadecast.models.resolution.evaluation")) as crew:
+        return _evaluate(
+            history, range(seed, seed + shuffles), ranking, policy or PlanPolicy(), options, crew, progress
+        )
+
+
+def _evaluate(
+    history: Source,
+    shuffles: range,
+    ranking: Sequence[str],
+    policy: PlanPolicy,
+    options: ReadOptions | None,
+    crew: Crew,
+    progress: Progress | None,
+) -> ResolutionEvaluation:
+    from fadecast.models.resolution import evaluation
+
     cases = list(_read_history(history, options).values())
     learned = learn(cases, policy.model_copy(update={"method": "forest"}))
     published = learn(cases, policy.model_copy(update={"method": "pca-tree"}))
@@ -129,13 +146,12 @@ def evaluate_resolutions(
     names = sorted({name for row in rows for name in row})
     features = _features(names, {"forest": learned.model.importance, "pca_tree": published.model.importance}, ranking)
 
-    runs = list(product(range(seed, seed + shuffles), [*evaluation.CLASSIFIERS, evaluation.BASELINE]))
-    scores = []
-    for shuffle, method in runs:
-        answers = evaluation.cross_validate(method, rows, decided, groups, shuffle)
-        scores.append({"method": method} | evaluation.score(*answers, decided, policy.uncertain_below))
-        if progress:
-            progress(len(scores), len(runs))
+    runs = list(product([*evaluation.CLASSIFIERS, evaluation.BASELINE], shuffles))
+    jobs = [partial(evaluation.cross_validate, method, rows, decided, groups, shuffle) for method, shuffle in runs]
+    scores = [
+        {"method": method} | evaluation.score(*answers, decided, policy.uncertain_below)
+        for (method, _), answers in zip(runs, crew.do(jobs, progress), strict=True)
+    ]
     conflicts = [
         (cases[one].case_id, decided[one], cases[other].case_id, decided[other], round(similarity, 3), differing)
         for one, other, similarity in evaluation.conflicts(learned.model, rows, decided)

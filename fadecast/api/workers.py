@@ -4,33 +4,21 @@ import gc
 import logging
 import os
 import pickle
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from logging.handlers import QueueHandler
 from pathlib import Path
 from queue import SimpleQueue
 from typing import TypeVar, cast
 
-from joblib import Parallel, cpu_count, delayed
+from joblib import cpu_count
 from joblib.externals.loky import ProcessPoolExecutor
 
 from fadecast.errors import InputError
 
 T = TypeVar("T")
-MOST_WORKERS = 8  # each takes a second to start, and 200 MB
 
 _records: SimpleQueue[logging.LogRecord] = SimpleQueue()  # in a worker, what its job has logged
-
-
-def side_by_side(jobs: Sequence[Callable[[], T]], progress: Callable[[int, int], None] | None = None) -> list[T]:
-    """The jobs' results, in order. Put the longest first. What they log is lost."""
-    workers = Parallel(min(cpu_count(), MOST_WORKERS), return_as="generator", batch_size=1, max_nbytes=None)
-    results = []
-    for result in workers(delayed(job)() for job in jobs):
-        results.append(result)
-        if progress:
-            progress(len(results), len(jobs))
-    return results
 
 
 class Worker:

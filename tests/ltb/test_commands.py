@@ -117,7 +117,7 @@ def test_the_forest_with_ads_reaches_the_papers_kind_of_error_under_a_random_spl
     parts = [part for part in read_catalog(hardware).values() if part.is_evidence(TODAY) and part.ltb_date]
     split = backtest.held_out("random", parts, TODAY, None, seed=0)
     assert backtest.score(PublishedModel(split.training, "ads", "forest"), split)["mre"] <= 0.025
-    _, _, survival = next(fit_contenders(split, [], None, ()))
+    _, _, survival = next(fit_contenders("own", split, [], None, ()))
     assert backtest.score(survival, split)["mre"] <= 0.05
 
 

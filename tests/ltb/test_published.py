@@ -10,6 +10,7 @@ from sklearn.ensemble import RandomForestRegressor
 from sklearn.model_selection import ParameterGrid
 from sklearn.utils.estimator_checks import check_estimator
 
+from fadecast.models.forest import Forest
 from fadecast.models.ltb.published import learners
 from fadecast.models.ltb.published.selection import (
     AdsRegressor,
@@ -19,7 +20,6 @@ from fadecast.models.ltb.published.selection import (
     cover,
     diameter,
 )
-from fadecast.models.ltb.published.trees import Forest
 from tests.conftest import need
 
 

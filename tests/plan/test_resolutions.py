@@ -129,10 +129,8 @@ def test_probabilities_are_calibrated_on_noisy_decisions():
         assert right[half].mean() == pytest.approx(confidence[half].mean(), abs=0.06)
 
     # The contributions along the paths add up to each vote's departure from the vote at the roots.
-    roots = np.mean([tree.tree_.value[0, 0] for tree in forest.forest_.estimators_], axis=0)
-    assert forest.contributions(features[:9]).sum(axis=2) + roots == pytest.approx(
-        forest.forest_.predict_proba(features[:9])
-    )
+    roots = np.mean([tree.tree_.value[0, :, 0] for tree in forest.forest_.trees_], axis=0)
+    assert forest.contributions(features[:9]).sum(axis=2) + roots == pytest.approx(forest.forest_.predict(features[:9]))
 
 
 def test_elimination_drops_the_feature_that_correlates_with_most():

@@ -38,7 +38,7 @@ def cross_validate(
             [rows[case] for case in kept], known, [groups[case] for case in kept], CLASSIFIERS[method]()
         )
         if model.columns:
-            opinions = model.opinions([rows[case] for case in np.flatnonzero(held).tolist()])
+            opinions = model.opinions([rows[case] for case in np.flatnonzero(held).tolist()], explained=False)
             probabilities[held] = [opinion.probabilities for opinion in opinions]
             unfamiliar[held] = [opinion.unfamiliar for opinion in opinions]
     return probabilities, unfamiliar

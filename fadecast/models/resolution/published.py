@@ -4,13 +4,18 @@ From "A New Hybrid Approach for Identifying Obsolescence Features: Applied to Ra
 Every step, the search for α and ℓ included, is fitted on the training cases alone.
 """
 
+from collections import Counter
+from collections.abc import Sequence
+from functools import cache
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.linalg import svd
+from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.decomposition import PCA
 from sklearn.tree import DecisionTreeClassifier
+from sklearn.utils.extmath import svd_flip
 
 from fadecast.models.resolution.folds import group_folds
 
@@ -41,18 +46,14 @@ class PcaTree(ClassifierMixin, BaseEstimator):
         self.alpha_, self.components_ = self._search(features, labels, groups)
         self._fit_scale(features)
         scaled = self._scale(features)
-        varying = np.flatnonzero(scaled.std(axis=0) > 1e-12)
+        self.kept_ = _kept(scaled, self.alpha_)
+        self.centre_, axes = _principal_axes(scaled[:, self.kept_])
+        self.axes_ = axes[: self.components_]
+        self.tree_ = _fit_tree(self._project(features), labels)
+        self.classes_ = self.tree_.classes_
+        # A component's squared loadings sum to 1, so they share out its Gini importance.
         self.feature_importances_ = np.zeros(features.shape[1])
-        self.tree_ = DecisionTreeClassifier(random_state=0)
-        self.pca_ = None
-        if len(varying):
-            self.kept_ = varying[eliminate(np.atleast_2d(np.corrcoef(scaled[:, varying].T)), self.alpha_)]
-            size = min(self.components_, len(self.kept_), len(labels))
-            self.pca_ = PCA(size, svd_solver="full").fit(scaled[:, self.kept_])
-        self.classes_ = self.tree_.fit(self._project(features), labels).classes_
-        if self.pca_ is not None:
-            # A component's squared loadings sum to 1, so they share out its Gini importance.
-            self.feature_importances_[self.kept_] = self.tree_.feature_importances_ @ self.pca_.components_**2
+        self.feature_importances_[self.kept_] = self.tree_.feature_importances_ @ self.axes_**2
         return self
 
     def predict_proba(self, features: NDArray) -> NDArray:
@@ -72,9 +73,7 @@ class PcaTree(ClassifierMixin, BaseEstimator):
         return np.clip(1 + 4 * (features - self.origin_) / self.unit_, 1, 5)
 
     def _project(self, features: NDArray) -> NDArray:
-        if self.pca_ is None:
-            return np.zeros((len(features), 1))
-        return self.pca_.transform(self._scale(features)[:, self.kept_])
+        return (self._scale(features)[:, self.kept_] - self.centre_) @ self.axes_.T
 
     def _search(self, features: NDArray, labels: NDArray, groups: NDArray | None) -> tuple[float, int]:
         alphas = ALPHAS if self.alpha is None else (self.alpha,)
@@ -82,12 +81,47 @@ class PcaTree(ClassifierMixin, BaseEstimator):
         grid = [(alpha, size) for size in sizes for alpha in alphas]
         if len(grid) == 1:
             return grid[0]
-        folds = group_folds(np.arange(len(labels)) if groups is None else groups, 3)
+        right: Counter[tuple[float, int]] = Counter()
+        for held in group_folds(np.arange(len(labels)) if groups is None else groups, 3):
+            right.update(PcaTree()._count_right(features, labels, held, alphas, sizes))
+        return max(grid, key=right.__getitem__)
 
-        def right(settings: tuple[float, int]) -> int:
-            return sum(
-                (PcaTree(*settings).fit(features[~held], labels[~held]).predict(features[held]) == labels[held]).sum()
-                for held in folds
-            )
+    def _count_right(
+        self, features: NDArray, labels: NDArray, held: NDArray, alphas: Sequence[float], sizes: Sequence[int]
+    ) -> dict[tuple[float, int], int]:
+        """The held cases that each setting gets right. Settings that come to the same components share one tree."""
+        self._fit_scale(features[~held])
+        scaled = self._scale(features)
 
-        return max(grid, key=right)
+        @cache
+        def projected(kept: tuple[int, ...]) -> NDArray:
+            centre, axes = _principal_axes(scaled[~held][:, kept])
+            return (scaled[:, kept] - centre) @ axes.T
+
+        @cache
+        def right(kept: tuple[int, ...], size: int) -> int:
+            points = projected(kept)[:, :size]
+            return int((_fit_tree(points[~held], labels[~held]).predict(points[held]) == labels[held]).sum())
+
+        kept_at = {alpha: tuple(_kept(scaled[~held], alpha)) for alpha in alphas}
+        return {(alpha, size): right(kept, min(size, len(kept))) for alpha, kept in kept_at.items() for size in sizes}
+
+
+def _kept(scaled: NDArray, alpha: float) -> NDArray:
+    """The features that vary and outlive the elimination. Where none varies, the first stands in."""
+    varying = np.flatnonzero(scaled.std(axis=0) > 1e-12)
+    if not len(varying):
+        return np.zeros(1, int)
+    return varying[eliminate(np.atleast_2d(np.corrcoef(scaled[:, varying].T)), alpha)]
+
+
+def _principal_axes(points: NDArray) -> tuple[NDArray, NDArray]:
+    """The centre, and a row for each axis, the widest first."""
+    centre = points.mean(axis=0)
+    _, _, axes = svd(points - centre, full_matrices=False)
+    return centre, svd_flip(None, axes, u_based_decision=False)[1]
+
+
+def _fit_tree(points: NDArray, labels: NDArray) -> DecisionTreeClassifier:
+    with config_context(skip_parameter_validation=True):
+        return DecisionTreeClassifier(random_state=0).fit(points.astype(np.float32), labels, check_input=False)

@@ -65,20 +65,20 @@ class Recommender:
         # However clean the history, the next part may be the first to be decided in another way.
         self._doubt = 0.0 if published else 1 / (group.max() + 1 + len(RESOLUTIONS))
 
-    def opinions(self, rows: Sequence[Row]) -> list[Opinion]:
-        """Each depends on its own row alone. The model must have `columns`."""
-        starts = range(0, len(rows), CASES_AT_ONCE)
-        return [opinion for start in starts for opinion in self._opinions(rows[start : start + CASES_AT_ONCE])]
+    def opinions(self, rows: Sequence[Row], explained: bool = True) -> list[Opinion]:
+        """Each depends on its row alone. The model must have `columns`. Only `explained` ones have contributions."""
+        chunks = (rows[start : start + CASES_AT_ONCE] for start in range(0, len(rows), CASES_AT_ONCE))
+        return [opinion for chunk in chunks for opinion in self._opinions(chunk, explained)]
 
-    def _opinions(self, rows: Sequence[Row]) -> list[Opinion]:
+    def _opinions(self, rows: Sequence[Row], explained: bool) -> list[Opinion]:
         features = self.encoder.transform(rows)
         seen = self.classifier.classes_
         probabilities = np.full((len(rows), len(RESOLUTIONS)), self._doubt / len(RESOLUTIONS))
         probabilities[:, seen] += (1 - self._doubt) * self.classifier.predict_proba(features)
         contributions = np.zeros((len(rows), len(RESOLUTIONS), features.shape[1]))
-        if isinstance(self.classifier, CalibratedForest):
+        if explained and isinstance(self.classifier, CalibratedForest):
             contributions[:, seen] = self.classifier.contributions(features)
-        else:
+        elif explained:
             contributions[:] = self.classifier.feature_importances_
         opinions = []
         for place, (row, apart) in enumerate(zip(rows, self.likeness.distances(features), strict=True)):

@@ -12,7 +12,8 @@ from sklearn.model_selection import ParameterGrid, train_test_split
 from sklearn.tree import DecisionTreeRegressor
 
 from fadecast.models.features import Floats
-from fadecast.models.ltb.published.trees import Forest, GrownTree
+from fadecast.models.forest import Forest
+from fadecast.models.ltb.published.trees import GrownTree
 
 _NETWORK_GRID = {"units": [32, 64], "optimizer": ["Adam", "NAdam", "RMSprop"], "dropout": [0, 0.01, 0.1]}
 GRIDS: dict[str, dict[str, Any]] = {

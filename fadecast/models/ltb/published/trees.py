@@ -1,22 +1,15 @@
-"""Trees and forests that are grown once and then read under many settings.
+"""Trees that are grown once and then read under many settings.
 
 A tree with a limit on its depth, its leaves or the rows that it may split is the top of the tree without that limit.
 So one growth serves most of a grid.
 """
 
 import heapq
-from typing import Literal, Self
 
 import numpy as np
-from joblib import Parallel, delayed
-from sklearn import config_context
-from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.tree import DecisionTreeRegressor
 
 from fadecast.models.features import Bools, Floats
-
-BATCH = 25  # trees that share one random generator, so that the number of cores cannot change a forest
-LEAST_CELLS_FOR_THREADS = 5000  # a smaller tree spends its time in Python, where threads only get in each other's way
 
 
 class GrownTree:
@@ -54,41 +47,3 @@ class GrownTree:
                 if allowed[child]:
                     heapq.heappush(waiting, (changes[child], child))
         return made
-
-
-class Forest(RegressorMixin, BaseEstimator):
-    """A random forest of scikit-learn's trees, without the checks and copies that outweigh growing a small tree."""
-
-    def __init__(
-        self,
-        n_estimators: int = 100,
-        min_samples_split: int = 2,
-        max_features: Literal["sqrt", "log2"] | None = None,
-        random_state: int = 0,
-    ) -> None:
-        self.n_estimators = n_estimators
-        self.min_samples_split = min_samples_split
-        self.max_features = max_features
-        self.random_state = random_state
-
-    def fit(self, X: Floats, y: Floats) -> Self:
-        x = np.asfortranarray(X, np.float32)
-        in_threads = Parallel(-1 if x.size >= LEAST_CELLS_FOR_THREADS else 1, prefer="threads")
-        batches = in_threads(delayed(self._grow)(x, y, first) for first in range(0, self.n_estimators, BATCH))
-        self.trees_ = [tree for batch in batches for tree in batch]
-        return self
-
-    def predict(self, X: Floats) -> Floats:
-        x = np.ascontiguousarray(X, np.float32)
-        return np.mean([model.tree_.predict(x).ravel() for model in self.trees_], axis=0)
-
-    def _grow(self, x: Floats, y: Floats, first: int) -> list[DecisionTreeRegressor]:
-        random = np.random.RandomState([self.random_state, first])
-        settings = {"min_samples_split": self.min_samples_split, "max_features": self.max_features}
-        trees = []
-        with config_context(skip_parameter_validation=True, assume_finite=True):
-            for _ in range(min(BATCH, self.n_estimators - first)):
-                draws = np.bincount(random.randint(len(y), size=len(y)), minlength=len(y)).astype(float)
-                tree = DecisionTreeRegressor(**settings, random_state=random)
-                trees.append(tree.fit(x, y, sample_weight=draws, check_input=False))
-        return trees
