@@ -23,7 +23,7 @@ def view(
     config: Config = None,
 ) -> None:
     """Serve the fleet page from the output topics."""
-    from fadecast.daemon.process import run_until_signalled
+    from fadecast.daemon.process import run_until_signalled, start_logs
     from fadecast.settings import load_settings
     from fadecast.view.server import DEFAULT_PORT, serve_view
 
@@ -34,4 +34,5 @@ def view(
 
     settings = load_settings(config, broker=broker, prefix=prefix)
     port = DEFAULT_PORT if port is None else port
+    start_logs(settings)
     run_until_signalled(serve_view(settings, host, port, names=allow_host or (), started=started))

@@ -81,6 +81,4 @@ class Follower:
     def detail(self, kind: str, key: str) -> dict[str, Any]:
         """Raises KeyError where there is no such row."""
         detail = self._contents.detail(kind, key)
-        return (
-            detail | dict.fromkeys(("chart", "readings"), self._devices.chart(key)) if kind == "forecasts" else detail
-        )
+        return detail | {"chart": self._devices.chart(key)} if kind == "forecasts" else detail

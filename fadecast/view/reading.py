@@ -102,8 +102,9 @@ async def read_topics(options: KafkaOptions, pulse: Pulse) -> AsyncGenerator[lis
             quiet = 0
             while True:
                 yield (batch := entries(await reader.fetch()))
-                quiet = 0 if batch else (quiet + 1) % QUIET_FETCHES
-                if not (batch or quiet):
+                quiet = 0 if batch else quiet + 1
+                if quiet == QUIET_FETCHES:
+                    quiet = 0
                     await probe(options)
         finally:
             feeling.cancel()

@@ -8,13 +8,15 @@ import random
 import msgspec
 import pytest
 
+from fadecast.errors import BrokerError
 from fadecast.messages.charts import Heartbeat, Inherited, RoundBegan
-from fadecast.streams.kafka import digests
+from fadecast.streams.kafka import clients, digests
 from fadecast.view import reading
 from fadecast.view.contents import Contents
 from fadecast.view.devices import INHERITED
 from fadecast.view.pulse import Pulse
 from tests.daemon.admin import admin_of, ensure, options_of
+from tools.broker import free_port
 from tools.deployment import wait_for
 
 
@@ -83,3 +85,11 @@ def test_only_forecasts_since_the_last_round_are_waited_for_and_inherited_ones_f
         topics.send("charts", [(note.key, msgspec.json.encode(note))], timestamp=1000 * second)
     taken = [(kind, json.loads(value)["hours"]) for kind, _, value in read(topics, 2) if kind != "charts"]
     assert taken == [("forecasts", 300), ("forecasts", 400), (INHERITED, 100)]
+
+
+def test_a_broker_that_goes_while_the_topics_are_quiet_is_noticed(topics, monkeypatch):
+    nowhere = options_of(topics, broker=f"127.0.0.1:{free_port()}")
+    monkeypatch.setattr(reading, "QUIET_FETCHES", 1)
+    monkeypatch.setattr(reading, "probe", lambda options: clients.probe(nowhere))
+    with pytest.raises(BrokerError, match="cannot reach Kafka"):
+        read(topics, quiet_batches=3)
