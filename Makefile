@@ -3,7 +3,7 @@ JOBS ?= 3
 BIN := .venv/bin
 INSTALL := -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo test lint torch bench faults slow collectors fuzz
+.PHONY: demo test lint torch bench faults slow collectors fuzz manual
 
 demo: .venv/.installed
 	$(BIN)/fadecast demo $(ARGS)
@@ -31,6 +31,9 @@ slow: .venv/.dev
 collectors: .venv/.dev
 	$(BIN)/pytest -m slow tests/collectors $(ARGS)
 
+manual: .venv/.dev
+	$(BIN)/pytest -m 'slow or not slow' tests/manual $(ARGS)
+
 fuzz: .venv/.dev
 	$(BIN)/python -m fuzz $(ARGS)
 
@@ -47,7 +50,7 @@ fuzz: .venv/.dev
 	$(BIN)/python $(INSTALL) -c constraints.txt -e '.[torch]'
 	touch $@
 
-# Quix Streams pins its own confluent-kafka, so it lives apart.
+# Quix Streams pins its own confluent-kafka, so the peers live apart.
 .venv-peers/.installed: benchmarks/peers/requirements.txt
 	$(PYTHON) -m venv .venv-peers
 	.venv-peers/bin/python $(INSTALL) -r $<

@@ -8,7 +8,6 @@ from collections.abc import AsyncIterator
 from datetime import date, timedelta
 
 import polars as pl
-from aiokafka import ConsumerRecord
 
 from fadecast.cli.common import note
 from fadecast.cli.records import print_records, summarise
@@ -18,6 +17,7 @@ from fadecast.domain.supply.sample import sample_messages
 from fadecast.messages.reading_checks import OTHER_UNITS
 from fadecast.models.light.simulator import simulate_fleet
 from fadecast.settings import Settings
+from fadecast.streams.kafka.record import ConsumerRecord
 from fadecast.tables import read_table
 from fadecast.tables.reader import Table
 from fadecast.view.server import DEFAULT_PORT, serve_view

@@ -7,13 +7,13 @@ from typing import Any, TypedDict
 
 import msgspec
 import polars as pl
-from aiokafka import ConsumerRecord
 from pydantic_core import from_json, to_json
 
 from fadecast.cli.common import print_table
 from fadecast.messages.frames import message_frame
 from fadecast.streams.kafka.follow import follow_records
 from fadecast.streams.kafka.options import KafkaOptions
+from fadecast.streams.kafka.record import ConsumerRecord
 from fadecast.streams.schemas import CHANNELS
 
 # What a line of each kind shows. Other kinds show everything.

@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import AsyncIterator, Iterable
 from itertools import islice
 
-from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
+from aiokafka import AIOKafkaConsumer, TopicPartition
 from confluent_kafka import Producer
 
 from fadecast.daemon.app import Daemon, open_daemon
@@ -18,6 +18,7 @@ from fadecast.daemon.run import publish_model
 from fadecast.settings import Settings
 from fadecast.streams.kafka.clients import open_consumer, open_producer
 from fadecast.streams.kafka.options import KafkaOptions
+from fadecast.streams.kafka.record import ConsumerRecord
 from fadecast.streams.kafka.topics import TOPICS, Topics
 from fadecast.streams.kafka.writer import Writer
 

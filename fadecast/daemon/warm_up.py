@@ -12,7 +12,8 @@ SAMPLES = {
     LIGHT: {"readings": b'{"device_id": "a", "part_number": "a", "unit_id": "a", "hours": 1, "relative_output": 1}'},
     SUPPLY: {
         "parts": b'{"part_number": "a", "status": "Last Time Buy", "ltb_date": "2027-09-30"}',
-        "supply": b'{"part_number": "a", "stock": 0, "yearly_use": 9, "unit_cost": 1, "support_until": "2034-12-31"}',
+        "supply": b'{"part_number": "a", "yearly_use": 9, "unit_cost": 1, "holding_rate": 1, "substitution_cost": 9}',
+        "bom": b'{"product": "p", "redesign_cost": 1, "lines": [{"part_number": "a", "quantity": 1}]}',
     },
 }
 

@@ -147,6 +147,7 @@ class Alert(BaseModel):
     factor_low: float | None = Field(None, description="With `factor_high`, its 90% interval")
     factor_high: float | None = None
     hours: float | None = Field(None, description="The device's operating hours")
+    life: int | None = Field(None, description="The device's life, as in its forecasts")
     time: datetime | None = Field(None, description="The reading's time, or the clock's")
 
     @property

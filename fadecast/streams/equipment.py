@@ -79,9 +79,6 @@ class EquipmentProcessor(Processor):
     def restored(self) -> None:
         self._watch.restored()
 
-    def size(self) -> int:
-        return max(len(self._watch.devices), 1)
-
     def gauges(self) -> dict[Series, float]:
         counts = self._watch.open_alerts()
         return {("alerts_open", kind.name): counts[kind.name] for kind in EQUIPMENT_ALERTS} | of_equipment(self._watch)

@@ -76,10 +76,6 @@ class Processor(ABC):
         """An input was deleted and made again, and what was unread in it is gone."""
         return Outputs()
 
-    def size(self) -> int:
-        """How many records it is worth replaying to save one checkpoint. Zero asks for one in every transaction."""
-        return 0
-
     def job(self) -> Job | None:
         """Slow work that is due, such as a retrain, as a pure function of a snapshot taken now.
 

@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import AsyncGenerator, Iterable
 
 import msgspec
-from aiokafka import ConsumerRecord, TopicPartition
+from aiokafka import TopicPartition
 
 from fadecast.messages.charts import PROGRESS_KEY, Heartbeat, Inherited, ProgressNote, RoundBegan
 from fadecast.streams.kafka import follow
@@ -18,6 +18,7 @@ from fadecast.streams.kafka.clients import TRANSIENT, probe
 from fadecast.streams.kafka.digests import Digest, read_digests
 from fadecast.streams.kafka.follow import Reader, open_reader, with_short_waits
 from fadecast.streams.kafka.options import KafkaOptions
+from fadecast.streams.kafka.record import ConsumerRecord
 from fadecast.view.contents import KINDS
 from fadecast.view.devices import INHERITED, Entry
 from fadecast.view.pulse import Pulse

@@ -28,7 +28,8 @@ def built(records, codec):
 def opened(fetched):
     fetched = batches.Batches(fetched)
     while fetched.has_next():
-        yield from fetched.next_batch()
+        for run in fetched.next_batch():
+            yield from run.records
 
 
 @given(RECORDS, st.sampled_from(list(CODECS.values())), st.sampled_from([700, batches.WHOLE_BYTES]))
@@ -40,6 +41,13 @@ def test_records_are_the_same_whole_or_streamed(records, codec, whole_bytes):
             (each.timestamp, each.key, each.value, list(each.headers)) for each in opened(packed * 2 + packed[:-1])
         ]
     assert found == records * 2
+
+
+@pytest.mark.parametrize("count", [batches.RUN_RECORDS + n for n in (-1, 0, 1, batches.RUN_RECORDS)])
+@pytest.mark.parametrize("codec", ["none", "zstd"])
+def test_a_long_batch_gives_each_record_once(count, codec):
+    packed = built([(0, None, b"value", [])] * count, CODECS[codec])
+    assert [record.offset for record in opened(packed)] == list(range(count))
 
 
 @pytest.mark.parametrize("codec", ["gzip", "lz4", "zstd"])

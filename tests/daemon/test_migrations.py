@@ -5,18 +5,17 @@ import json
 
 import numpy as np
 import pytest
-from numpy.lib.format import dtype_to_descr
 
 from fadecast.domain.devices.records import DEVICE, READING
-from fadecast.streams.state import migrations, stored
+from fadecast.streams.state import arrays, migrations, stored
 from fadecast.streams.state.migrations import Migration, current_format
 from tests.light_stream.streams import Stream, wearing
 
 
 def rewritten(piece, dtype):
     """A piece of devices, as a release with this smaller record would have stored it."""
-    line, _, body = piece.partition(b"\n")
-    devices, earlier = np.frombuffer(body, DEVICE), np.zeros(1, dtype)
+    head = arrays.head_of(piece)
+    devices, earlier = arrays.unpacked(head, piece, 1, np.zeros((), DEVICE))[0], np.zeros(1, dtype)
 
     def copy(source, target):
         for name in set(target.dtype.names) & set(source.dtype.names):
@@ -26,7 +25,7 @@ def rewritten(piece, dtype):
                 target[name] = source[name][tuple(map(slice, target[name].shape))]
 
     copy(devices, earlier)
-    return json.dumps(json.loads(line) | {"layout": dtype_to_descr(dtype)}).encode() + b"\n" + earlier.tobytes()
+    return arrays.packed(head, earlier)
 
 
 def without(dtype, dropped=(), shortened=(), added=()):

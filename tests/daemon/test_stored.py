@@ -13,7 +13,7 @@ from fadecast.messages.outputs import Message
 from fadecast.models.light.model import LightModel
 from fadecast.streams.kafka.recovery import load, read_state
 from fadecast.streams.kafka.runner import LIGHT, ROLES, SUPPLY, Runner
-from fadecast.streams.state.devices import LAYOUTS
+from fadecast.streams.state.arrays import layout_of
 from fadecast.streams.state.migrations import current_format
 from tests.conftest import ROOT
 
@@ -49,7 +49,7 @@ def test_todays_format_has_a_sample_with_todays_records():
     """A changed record needs a new format, or a new sample if this format has not been released."""
     sample = json.loads(lzma.decompress((ROOT / "tests" / "stored" / f"v{current_format()}.json.xz").read_bytes()))
     for name, dtype in [("devices/0", DEVICE), ("paths/0", PATH)]:
-        assert json.loads(pieces_of(sample, LIGHT)[name].partition(b"\n")[0])["layout"] == LAYOUTS[dtype]
+        assert json.loads(pieces_of(sample, LIGHT)[name].partition(b"\n")[0])["layout"] == layout_of(dtype)
     assert all(pieces_of(sample, role) for role in ROLES)
 
 

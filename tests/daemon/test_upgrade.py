@@ -92,7 +92,8 @@ def test_a_deployment_killed_in_mid_stream_loses_nothing_and_repeats_nothing(dep
     expected = {each["id"]: each for each in undisturbed(everything, models={PART: model.read_bytes()})}
     of_part = [each for each in forecasts if each.get("part_number") == PART]
     assert len(of_part) > 300
-    assert all(each["forecast"] == expected[each["id"]]["forecast"] for each in of_part)
+    for each in of_part:  # release 0.1 kept its filter in double precision, so the last digit may differ
+        assert each["forecast"] == [pytest.approx(point, abs=1.5e-5) for point in expected[each["id"]]["forecast"]]
     assert (
         len({each["model_version"] for each in of_part + [e for e in published if e.get("part_number") == PART]}) == 1
     )

@@ -78,6 +78,12 @@ class Stream:
         self.pieces.update(self.processor.checkpoint())
         return dict(self.pieces)
 
+    def whole_state(self):
+        """The same however many checkpoints there have been."""
+        self.pieces.update(whole := dict(self.processor.checkpoint(whole=True)))
+        kept = {name: piece for name, piece in whole.items() if piece is not None}
+        return {name: json.loads(piece) if name.startswith("waiting/") else piece for name, piece in kept.items()}
+
     def restart(self):
         pieces = self.state()
         self.processor = self._started()

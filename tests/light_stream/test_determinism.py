@@ -4,6 +4,7 @@ import json
 import math
 import random
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -11,6 +12,7 @@ from pydantic import TypeAdapter
 
 from fadecast.domain.devices import table
 from fadecast.messages.forecasts import Forecast
+from fadecast.streams.state.arrays import head_of
 from tests.light_stream.streams import WEEK, Stream, reading, scaled, wearing
 
 FORECAST = TypeAdapter(Forecast)
@@ -60,7 +62,7 @@ def test_batches_and_restarts_change_no_output(other_model, readings, mode, data
     for stream in (whole, pieces):
         stream.tick(10_000)
     assert pieces.outputs.messages == whole.outputs.messages
-    assert pieces.state() == whole.state()
+    assert pieces.whole_state() == whole.whole_state()
     assert pieces.processor.gauges() == whole.processor.gauges()
 
 
@@ -142,10 +144,32 @@ def test_sending_part_of_a_file_again_neither_counts_nor_blocks_what_follows(nam
     assert stream.last == Stream([*earlier, last]).last
 
 
-def test_a_checkpoint_holds_only_the_blocks_that_changed_and_each_is_small():
+def test_a_checkpoint_holds_only_the_devices_that_changed_and_each_piece_is_small():
     ids = ["\x01" * 190 + str(n) for n in range(3 * table.BLOCK)]
     stream = Stream([reading(0, 1, device_id=name, site=name) for name in ids], mode="progressing")
     assert max(map(len, stream.state().values())) < 900_000
     stream.send([reading(WEEK, 0.99, device_id=ids[table.BLOCK + 1])])
-    assert [name for name, _ in stream.processor.checkpoint()] == ["growth", "charts", "devices/1"]
+    pieces = dict(stream.processor.checkpoint())
+    assert list(pieces) == ["growth", "charts", "changes/1"]
+    assert head_of(pieces["changes/1"])["places"] == [1]
     assert [name for name, _ in stream.processor.checkpoint()] == ["growth", "charts"]  # a few bytes, in every one
+
+
+@pytest.mark.parametrize("mode", ["back-to-original", "progressing"])
+@pytest.mark.parametrize("seed", range(5))
+def test_checkpoints_of_few_changes_and_of_many_add_up_to_the_state(seed, mode):
+    rng = np.random.default_rng(seed)
+    stored, plain = Stream(mode=mode), Stream(mode=mode)
+    for week in range(25):
+        chosen = rng.choice(3 * table.BLOCK, rng.choice([1, 5, 60, 600]), replace=False)
+        event = {"event": "retired"} if rng.random() < 0.2 else {}
+        ticks = rng.random() < 0.5
+        for stream in (stored, plain):
+            stream.send(reading(week * WEEK, 1 - week / 100, device_id=str(n), **event) for n in chosen)
+            if ticks:
+                stream.tick(0)
+        stored.restart() if rng.random() < 0.4 else stored.state()
+    stored.restart()
+    assert any(name.startswith("changes/") for name in stored.pieces)
+    assert stored.outputs.messages == plain.outputs.messages
+    assert stored.whole_state() == plain.whole_state()

@@ -166,4 +166,4 @@ def test_parcels_fit_in_a_record_when_every_device_has_a_model_of_its_own(policy
         partitions.streams[0].configure(f"model/P{number}", model.to_json())
     partitions.send([reading(0, 1.0, device_id=f"d{number}", part_number=f"P{number}") for number in range(600)])
     partitions.grow(2)
-    assert sum(stream.processor.size() for stream in partitions.streams) == 600
+    assert sum(len(stream.processor._engine.table) for stream in partitions.streams) == 600

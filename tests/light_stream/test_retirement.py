@@ -70,7 +70,7 @@ def test_retired_devices_give_their_memory_and_their_stored_pieces_back():
     assert len(stream.processor._engine.table.records) == BLOCK
     assert sum(len(piece or b"") for piece in stream.state().values()) < 20_000
     stream.restart()
-    assert stream.processor.size() == 1
+    assert len(stream.processor._engine.table) == 1
 
 
 @given(st.sets(st.integers(0, 11)), st.sampled_from(["back-to-original", "progressing"]))

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
-from aiokafka import ConsumerRecord
 from confluent_kafka.schema_registry import Schema, SchemaRegistryClient
 from confluent_kafka.schema_registry.avro import AvroSerializer
 from confluent_kafka.schema_registry.json_schema import JSONSerializer
@@ -13,6 +12,8 @@ from confluent_kafka.schema_registry.protobuf import ProtobufSerializer
 from confluent_kafka.serialization import MessageField, SerializationContext
 from google.protobuf import descriptor_pool, json_format, message_factory, text_format
 from google.protobuf.descriptor_pb2 import FileDescriptorProto
+
+from fadecast.streams.kafka.record import ConsumerRecord
 
 Write = Callable[..., bytes]  # from the content, and perhaps a list to which headers are added
 
@@ -72,4 +73,4 @@ def _writer(serializer: Any, part: str) -> Write:
 
 
 def record(value: bytes | None, key: bytes | None = None, offset: int = 0, headers: Any = ()) -> ConsumerRecord:
-    return ConsumerRecord("t", 0, offset, 0, 0, key, value, None, 0, 0, tuple(headers))
+    return ConsumerRecord("t", 0, offset, 0, 0, key, value, list(headers))

@@ -6,14 +6,13 @@ import time
 from collections import Counter
 from dataclasses import dataclass
 
-from aiokafka import ConsumerRecord
-
 from fadecast.daemon.doctor.report import Line, counted
 from fadecast.streams.kafka import inspection
 from fadecast.streams.kafka.cluster import Cluster
 from fadecast.streams.kafka.cursor import open_cursor
 from fadecast.streams.kafka.group import describe_workers
 from fadecast.streams.kafka.options import KafkaOptions
+from fadecast.streams.kafka.record import ConsumerRecord
 from fadecast.streams.kafka.runner import ROLES
 
 REBALANCE_SECONDS = 10

@@ -7,6 +7,7 @@ second the first has gone through the whole batch.
 from collections.abc import Iterable
 from datetime import UTC, datetime
 from math import isnan
+from string import Formatter
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from fadecast.domain.devices.records import (
     BASELINE_ESTIMATED,
     CHANGED,
     MEDIAN,
+    ROW,
     UNSAVED,
     Array,
     Device,
@@ -51,6 +53,10 @@ LOW = DEVICE_ALERTS.index(OUTPUT_LOW)
 OF_FORECASTS = 1 << COLLAPSE | 1 << NEAR  # the kinds that the second pass judges
 UNTRUSTED = HEALTHS.index("untrusted")
 _MESSAGE_FIELDS = tuple(Alert.model_fields)
+_TEXTS = (kind.raised_text + kind.recovered_text + kind.overtaken_text + kind.new_life_text for kind in DEVICE_ALERTS)
+_NAMED = {field.partition("[")[0] for text in _TEXTS for _, field, _, _ in Formatter().parse(text) if field}
+# The fields of a row that `publish` needs.
+FACTS = sorted(_NAMED & set(ROW.names or ()) | {"slot", "labels", "hours", "life", "stamp", "threshold"})
 _HEALTH_OF_KIND = np.array([HEALTHS.index(kind.health) for kind in DEVICE_ALERTS])
 
 # What a rule says of its alert: leave it, raise it, or clear it for one of four causes.
@@ -170,7 +176,7 @@ def health(open_alerts: int, untrusted: bool) -> int:
 
 
 def publish(outputs: Outputs, kind: int, cause: int, episode: int, facts: dict[str, Any]) -> None:
-    """`facts` has the `device_id`, its labels, `hours`, `stamp`, and the figures that the alert's text names."""
+    """`facts` has the `device_id`, its labels, `hours`, `life`, `stamp`, and the figures that its text names."""
     declared = DEVICE_ALERTS[kind]
     text = {
         RAISED: declared.raised_text,

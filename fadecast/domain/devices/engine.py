@@ -40,7 +40,6 @@ from fadecast.models.light import asm, wear
 
 CHUNK = 1024  # readings whose rows stay in the CPU's cache
 SILENT_PER_TICK = 10_000  # so that an outage of a whole fleet does not make one huge transaction
-_ROW_NAMES = ROW.names or ()
 
 
 class Forecasts(NamedTuple):
@@ -155,6 +154,7 @@ class Engine:
             facts = self.table.names_of(slot, device["labels"])
             facts |= {
                 "hours": device["hours"],
+                "life": int(device["life"]),
                 "stamp": stamp,
                 "silent_hours": (stamp - device["last_heard"]) / HOUR_MS,
             }
@@ -200,7 +200,12 @@ class Engine:
             outputs.counts["forecasts_scored", ""] += scored
             outputs.counts["forecasts_covered", ""] += covered
             outputs.counts["forecast_absolute_error", ""] += error / scoring.ERROR_UNITS
-        for index, kind, cause, episode in alerts.in_order(changes).tolist():
-            facts = dict(zip(_ROW_NAMES, rows[index].item(), strict=True))
+        if not len(changes):
+            return
+        changes = alerts.in_order(changes)
+        changed = as_matrix(rows)[changes["row"]].view(ROW).reshape(-1)
+        columns = (changed[name].tolist() for name in alerts.FACTS)
+        for (_, kind, cause, episode), *values in zip(changes.tolist(), *columns, strict=True):
+            facts = dict(zip(alerts.FACTS, values, strict=True))
             facts |= self.table.names_of(int(facts["slot"]), facts["labels"])
             alerts.publish(outputs, kind, cause, episode, facts)

@@ -4,6 +4,7 @@ import numpy as np
 
 from fadecast.domain.devices import baseline, condition, meter, news, repeats, ring, stamps, stress, traces
 from fadecast.domain.devices.baseline import DARK, as_ratio
+from fadecast.domain.devices.intrinsics import prefetch
 from fadecast.domain.devices.measuring import add_late, add_newest, begin_life, correct
 from fadecast.domain.devices.paths import follow
 from fadecast.domain.devices.records import (
@@ -71,6 +72,8 @@ def place(readings: Array, partition: Partition, paths: PathArrays, batch: Batch
     """
     made = 0
     for index in range(len(readings)):
+        if index + 1 < len(readings):
+            prefetch(partition.devices[readings[index + 1].slot])
         reading = readings[index]
         device = partition.devices[reading.slot]
         period = partition.spacings[_model_of(device, partition)].period

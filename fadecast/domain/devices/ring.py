@@ -6,6 +6,7 @@ averaging, and a late one can be put in its place and the filter run over the ri
 
 import numpy as np
 
+from fadecast.domain.devices.intrinsics import filter_on_stack
 from fadecast.domain.devices.records import (
     AGE,
     COUNT,
@@ -23,7 +24,6 @@ from fadecast.domain.devices.records import (
     Array,
     Device,
 )
-from fadecast.domain.devices.scratch import filter_on_stack
 from fadecast.models.light import wear
 from fadecast.models.light.wear import inner
 

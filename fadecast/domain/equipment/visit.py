@@ -74,7 +74,7 @@ def _for_unit(unit: Unit, day: date, policy: EquipmentPolicy, to_bring: Spares) 
         return
 
     listed, suffices = unit.to_replace(hours)
-    reason = f"Clean, it would deliver about {clean:.1%} of new by then. Its limit is {unit.limit:.1%}"
+    reason = f"Even if clean, the unit would deliver about {clean:.1%} of new by then. Its limit is {unit.limit:.1%}"
     for part, devices in _by_part(listed).items():
         names = [device.device_id for device in devices]
         fields = {"part_number": part or None, "quantity": len(names), "devices": names, "reason": reason}

@@ -3,8 +3,7 @@
 import time
 from collections.abc import Sequence
 
-from aiokafka import ConsumerRecord
-
+from fadecast.streams.kafka.record import ConsumerRecord
 from fadecast.streams.state.stored import Clock
 
 LOG_APPEND_TIME = 1  # the `timestamp_type` of a record that the broker stamped

@@ -9,6 +9,7 @@ import gzip
 import io
 import struct
 from collections.abc import Callable, Iterator
+from itertools import islice
 from typing import Any, NamedTuple
 
 import lz4.frame
@@ -19,6 +20,7 @@ from aiokafka.record.memory_records import MemoryRecords
 
 WHOLE_BYTES = 4 * 2**20  # a batch up to this size is unpacked at once, and a record is cut to it
 MOST_HEADERS = 1000
+RUN_RECORDS = 500
 HEADER = DefaultRecordBase.HEADER_STRUCT
 _START = struct.Struct(">qi")  # of a batch: its offset, and the length of the rest
 _MAGIC_AT, _CODEC_AT = 16, DefaultRecordBase.ATTRIBUTES_OFFSET + 1
@@ -41,7 +43,14 @@ class StreamedRecord(NamedTuple):
     key: bytes | None
     value: bytes | None
     headers: list[tuple[str, bytes | None]]
-    checksum: None = None
+
+
+class Run(NamedTuple):
+    """Some records of a batch, which aiokafka takes for one."""
+
+    offset: int  # of the last
+    records: list[Any]
+    size: int  # about, in bytes
 
 
 class Batches:
@@ -74,38 +83,47 @@ class Batch:
     def __getattr__(self, name: str) -> Any:
         return getattr(self._batch, name)
 
-    def __iter__(self) -> Iterator[Any]:
+    def __iter__(self) -> Iterator[Run]:
         """Records may come twice. The consumer passes over offsets that it has had."""
-        if (whole := self._unpacked()) is None:
+        if (unpacked := self._unpacked()) is None:
             yield from self._streamed()
             return
+        whole, size = unpacked
         try:
-            yield from whole
+            records = whole.__iter__().__next__  # a second `iter` would start the batch again
+            while run := list(islice(iter(records, None), RUN_RECORDS)):
+                yield Run(run[-1].offset, run, size * len(run) // self._count())
+                if len(run) < RUN_RECORDS:
+                    return
         except UnicodeDecodeError:
             yield from self._streamed()
 
-    def _unpacked(self) -> Any:
-        """The batch without compression, or None if that is too large."""
+    def _count(self) -> int:
+        return HEADER.unpack_from(self._packed)[-1]
+
+    def _unpacked(self) -> tuple[Any, int] | None:
+        """The batch without compression and its size, or None if that is too large."""
         if not self._batch.compression_type:
-            return self._batch
+            return self._batch, len(self._packed)
         body = self._open().read(WHOLE_BYTES + 1)
         if len(body) > WHOLE_BYTES:
             return None
         header = bytearray(self._packed[: HEADER.size])
         header[_CODEC_AT] &= ~DefaultRecordBase.CODEC_MASK
-        return DefaultRecordBatch(bytes(header) + body)
+        return DefaultRecordBatch(bytes(header) + body), len(body)
 
     def _open(self) -> Any:
         return _OPENERS[self._batch.compression_type](io.BytesIO(self._packed[HEADER.size :]))
 
-    def _streamed(self) -> Iterator[StreamedRecord]:
+    def _streamed(self) -> Iterator[Run]:
         stream = self._open()
-        for _ in range(HEADER.unpack_from(self._packed)[-1]):
+        for _ in range(self._count()):
             size = _varint(stream)
             kept = stream.read(min(size, WHOLE_BYTES))
             for skipped in range(len(kept), size, WHOLE_BYTES):
                 stream.read(min(size - skipped, WHOLE_BYTES))
-            yield self._record(io.BytesIO(kept))
+            record = self._record(io.BytesIO(kept))
+            yield Run(record.offset, [record], len(kept))
 
     def _record(self, fields: io.BytesIO) -> StreamedRecord:
         """Of a record that was cut, what is missing is empty. Its size gets it rejected."""

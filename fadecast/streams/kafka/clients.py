@@ -10,6 +10,7 @@ from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, errors
 from aiokafka.conn import collect_hosts, create_conn
 
 from fadecast.errors import BrokerError, InputError
+from fadecast.streams.kafka import packing, unpacking  # noqa: F401, since they take effect on import
 from fadecast.streams.kafka.admin import Admin
 from fadecast.streams.kafka.checks import TRANSACTION_TIMEOUTS_MS
 from fadecast.streams.kafka.options import KafkaOptions
@@ -134,6 +135,7 @@ async def open_producer(options: KafkaOptions, transactional_id: str | None = No
             transactional_id=transactional_id,
             transaction_timeout_ms=timeout_ms,
             enable_idempotence=True,
+            compression_type=None if options.compression == "none" else options.compression,
             max_batch_size=BATCH_BYTES,
             max_request_size=2**27,  # the topic's own limit decides
             retry_backoff_ms=50,

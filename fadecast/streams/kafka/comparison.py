@@ -3,10 +3,10 @@
 from collections import Counter, defaultdict
 from typing import Any, NamedTuple
 
-from aiokafka import ConsumerRecord
 from pydantic_core import from_json
 
 from fadecast.streams.kafka.partitioning import partition_for
+from fadecast.streams.kafka.record import ConsumerRecord
 
 KINDS = ("forecasts", "alerts", "ltb", "resolutions", "plans", "units")
 Assignment = tuple[int, ...]  # of a device: its partition under each number that there have been

@@ -5,12 +5,12 @@ import contextlib
 from bisect import bisect_left
 from collections.abc import AsyncIterator
 
-from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
+from aiokafka import AIOKafkaConsumer, TopicPartition
 
 from fadecast.streams.kafka.clients import DEADLINE_SECONDS, open_consumer
 from fadecast.streams.kafka.follow import once_led
 from fadecast.streams.kafka.options import KafkaOptions
-from fadecast.streams.kafka.unpacking import MOST_RECORDS
+from fadecast.streams.kafka.record import ConsumerRecord
 
 
 class Cursor:
@@ -50,7 +50,7 @@ class Cursor:
         self._consumer.resume(self._partition)
         async with asyncio.timeout(2 * DEADLINE_SECONDS):
             while self._fetched == before:
-                fetched = await self._consumer.getmany(timeout_ms=10, max_records=MOST_RECORDS)
+                fetched = await self._consumer.getmany(timeout_ms=10)
                 self._ahead = fetched.get(self._partition, [])
                 self._fetched = await self._consumer.position(self._partition)
 

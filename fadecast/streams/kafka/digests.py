@@ -12,11 +12,11 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
 import msgspec
-from aiokafka import ConsumerRecord
 
 from fadecast.errors import BrokerError
 from fadecast.streams.kafka.follow import Offsets, Reader, open_reader, with_short_waits
 from fadecast.streams.kafka.options import KafkaOptions
+from fadecast.streams.kafka.record import ConsumerRecord
 from fadecast.streams.kafka.topics import Topics
 from fadecast.streams.kafka.writer import send_messages
 

@@ -3,13 +3,13 @@
 import contextlib
 from collections.abc import AsyncIterator, Iterable
 
-from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
+from aiokafka import AIOKafkaConsumer, TopicPartition
 from aiokafka.errors import OffsetOutOfRangeError
 
 from fadecast.streams.kafka.clients import open_consumer
 from fadecast.streams.kafka.follow import once_led
 from fadecast.streams.kafka.options import KafkaOptions
-from fadecast.streams.kafka.unpacking import MOST_RECORDS
+from fadecast.streams.kafka.record import ConsumerRecord
 
 
 class Fetcher:
@@ -43,7 +43,7 @@ class Fetcher:
         consumer = self._consumer
         consumer.resume(*self._partitions.values())
         try:
-            fetched = await consumer.getmany(timeout_ms=wait_seconds * 1000, max_records=MOST_RECORDS)
+            fetched = await consumer.getmany(timeout_ms=wait_seconds * 1000)
         except OffsetOutOfRangeError as error:
             self.out_of_range = next(kind for kind, where in self._partitions.items() if where in error.args[0])
             return {}

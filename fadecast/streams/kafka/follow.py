@@ -5,7 +5,7 @@ import contextlib
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Collection, Iterable, Iterator
 from typing import TypeVar
 
-from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
+from aiokafka import AIOKafkaConsumer, TopicPartition
 from aiokafka.errors import KafkaTimeoutError
 
 from fadecast.errors import BrokerError
@@ -13,8 +13,8 @@ from fadecast.streams.kafka.admin import ANSWER_SECONDS
 from fadecast.streams.kafka.clients import TRANSIENT, BrokerAwayError, explained, open_consumer
 from fadecast.streams.kafka.cluster import TopicState, describe
 from fadecast.streams.kafka.options import KafkaOptions
+from fadecast.streams.kafka.record import ConsumerRecord
 from fadecast.streams.kafka.topics import describe_topics
-from fadecast.streams.kafka.unpacking import MOST_RECORDS
 
 QUIET_SECONDS = 1.0
 BACKLOG_WAIT_SECONDS = 0.02  # transaction markers move the position and give no record
@@ -101,7 +101,7 @@ class Reader:
         if self.change:
             raise TopicChangedError(self.change)
         self._consumer.resume(*self._backlog_ends)
-        fetched = await self._consumer.getmany(timeout_ms=wait_seconds * 1000, max_records=MOST_RECORDS)
+        fetched = await self._consumer.getmany(timeout_ms=wait_seconds * 1000)
         return [record for records in fetched.values() for record in records]
 
     async def watch(self, optional: Collection[str]) -> None:

@@ -4,12 +4,12 @@ import contextlib
 from collections.abc import AsyncIterator, Iterator, Mapping
 from dataclasses import dataclass, field
 
-from aiokafka import ConsumerRecord
 from pydantic import ValidationError
 
 from fadecast.errors import StateError, explain
 from fadecast.streams.kafka.cursor import Cursor, open_cursor
 from fadecast.streams.kafka.options import KafkaOptions
+from fadecast.streams.kafka.record import ConsumerRecord
 from fadecast.streams.kafka.runner import Role
 from fadecast.streams.state.stored import Checkpoint, Position, Step, StepReader
 

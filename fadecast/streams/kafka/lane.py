@@ -7,7 +7,6 @@ import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
-from aiokafka import ConsumerRecord
 from aiokafka.errors import MessageSizeTooLargeError, OffsetOutOfRangeError, RecordListTooLargeError
 
 from fadecast.errors import StateError
@@ -17,7 +16,9 @@ from fadecast.streams.kafka.fetcher import Fetcher, open_fetcher
 from fadecast.streams.kafka.growth import GrowthGuide
 from fadecast.streams.kafka.layout import LayoutKeeper
 from fadecast.streams.kafka.options import KafkaOptions
+from fadecast.streams.kafka.pauses import Pauses
 from fadecast.streams.kafka.poison import PoisonRecords
+from fadecast.streams.kafka.record import ConsumerRecord
 from fadecast.streams.kafka.recorder import Recorder
 from fadecast.streams.kafka.recovery import Recovered, Recovery
 from fadecast.streams.kafka.runner import Role, Runner
@@ -30,7 +31,6 @@ from fadecast.streams.state.stored import Position
 log = logging.getLogger(__name__)
 
 LARGE_BATCH = 500
-CHEAP_REPLAY = 100_000  # records that replay in about a second are not worth a checkpoint
 GAUGE_SECONDS = 5
 # Only a commit tells a lane that it was fenced, perhaps by one that left a transaction open and holds up every reader.
 LONGEST_SILENCE_SECONDS = 15
@@ -50,6 +50,7 @@ class Shared:
     # These two bound the memory that large batches and restores hold at one time.
     working: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(3))
     restoring: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(2))
+    pauses: Pauses = field(default_factory=Pauses)
     keeper: LayoutKeeper = field(init=False)
     registry: Registry = field(init=False)
 
@@ -88,8 +89,9 @@ class Lane:
                 await self._restore()
                 await self._prepare()
                 await self._commit(checkpoint=True)
-            while not stopping.is_set():
-                await self._serve(stopping)
+            with shared.pauses.including(self._recorder):
+                while not stopping.is_set():
+                    await self._serve(stopping)
             if self._recorder.unsaved:
                 await self._commit(checkpoint=True)
 
@@ -166,15 +168,15 @@ class Lane:
         recorder = self._recorder
         if not (recorder.unsaved and self._shared.topics.durable and recorder.can_checkpoint):
             return False
-        size = recorder.runner.processor.size()
         old = time.monotonic() - self._checkpointed > self._shared.options.checkpoint_seconds
-        return size == 0 or old or recorder.unsaved > max(size, CHEAP_REPLAY)
+        return not self._role.replays or old or self._shared.pauses.needs_checkpoint(recorder)
 
     def _claim_is_due(self) -> bool:
         return self._shared.topics.durable and time.monotonic() - self._wrote > LONGEST_SILENCE_SECONDS
 
     def _tick_is_due(self) -> bool:
-        return 0 < self._shared.options.tick_seconds < time.monotonic() - self._ticked
+        is_time = 0 < self._shared.options.tick_seconds < time.monotonic() - self._ticked
+        return is_time and (self._role.threaded or self._shared.pauses.allows_tick)
 
     def _has_work_due(self) -> bool:
         """Whether a turn would write even without input."""
@@ -183,7 +185,8 @@ class Lane:
     async def _tick_if_due(self) -> None:
         if self._tick_is_due():
             self._ticked = time.monotonic()
-            await self._recorder.tick()
+            with contextlib.nullcontext() if self._role.threaded else self._shared.pauses.ticking():
+                await self._recorder.tick()
 
     async def _measure(self) -> None:
         runner, model_since = self._recorder.runner, self._recorder.position.model_since

@@ -8,12 +8,11 @@ import logging
 from collections import defaultdict
 from collections.abc import Iterable
 
-from aiokafka import ConsumerRecord
-
 from fadecast.errors import InputError
 from fadecast.limits import ID_LENGTH
 from fadecast.models.light.model import LightModel, builtin_model
 from fadecast.streams.kafka.options import KafkaOptions
+from fadecast.streams.kafka.record import ConsumerRecord
 from fadecast.streams.kafka.runner import LEARNER, LIGHT, Role
 from fadecast.streams.light.models import LEARNED, SENT
 

@@ -37,6 +37,7 @@ class KafkaOptions(BaseModel):
     prefix: str = Field("fadecast.", pattern=r"^[A-Za-z0-9._-]{1,200}$", description="Starts every topic's name")
     partitions: int | None = Field(None, ge=1, description="Of a new readings topic; 6 unless it exists already")
     replication: int | None = Field(None, ge=1, description="Of new topics; 3, or as many as there are brokers")
+    compression: Literal["zstd", "lz4", "snappy", "gzip", "none"] = Field("zstd", description="Of all that is written")
     accept_risks: Annotated[frozenset[Risk], NoDecode, BeforeValidator(_split_list)] = frozenset()
 
     security_protocol: Literal["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"] | None = Field(
@@ -69,7 +70,7 @@ class KafkaOptions(BaseModel):
 
     session_seconds: float = Field(30, gt=0, description="A worker silent for this long loses its partitions")
     fetch_wait_ms: int = Field(5000, ge=1, le=20_000, description="How long the broker may hold a fetch with no data")
-    checkpoint_seconds: float = Field(300, gt=0, description="The oldest that a changed partition's checkpoint gets")
+    checkpoint_seconds: float = Field(3600, gt=0, description="The oldest that a changed partition's checkpoint gets")
     tick_seconds: float = Field(60, ge=0, description="Between clock ticks; 0 takes ticks from the input topics alone")
 
     @field_validator("oauth_token_url")

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from aiokafka import ConsumerRecord
+from fadecast.streams.kafka.record import ConsumerRecord
 
 SUSPENDED_SECONDS = 600
 

@@ -5,13 +5,12 @@ import time
 from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 
-from aiokafka import ConsumerRecord
-
 from fadecast.messages.outputs import Rejection
 from fadecast.streams.kafka import arrivals
 from fadecast.streams.kafka.layout import Standing
 from fadecast.streams.kafka.options import KafkaOptions
 from fadecast.streams.kafka.poison import PoisonRecords
+from fadecast.streams.kafka.record import ConsumerRecord
 from fadecast.streams.kafka.runner import Runner
 from fadecast.streams.kafka.transaction import Work
 from fadecast.streams.kafka.writer import stand_in
@@ -29,6 +28,7 @@ class Recorder:
         self.position = position
         self.work = Work()
         self.unsaved = 0  # records and steps since the last checkpoint
+        self._saved_at_busy_seconds = 0.0
         self._options = options
         self._partition = runner.partition
         self._poison = poison
@@ -145,6 +145,11 @@ class Recorder:
         self.work.outputs.rejections.append(Rejection(absent, reason, detail))
 
     @property
+    def replay_seconds(self) -> float:
+        """About how long a restore would take to run again what has happened since the last checkpoint."""
+        return self.runner.busy_seconds - self._saved_at_busy_seconds
+
+    @property
     def can_checkpoint(self) -> bool:
         return not self._poison.is_suspended(CHECKPOINTS)
 
@@ -155,7 +160,7 @@ class Recorder:
             with self._poison.attempting(CHECKPOINTS):
                 self.work.changes = changes = await self.runner.changes()
             changes.pieces = self._attempted(changes.pieces)
-            self.unsaved = 0
+            self.unsaved, self._saved_at_busy_seconds = 0, self.runner.busy_seconds
         self.position.partitions = self.runner.processor.spread().partitions
         work, self.work = self.work, Work()
         return work

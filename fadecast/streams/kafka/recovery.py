@@ -7,14 +7,13 @@ import logging
 from collections.abc import AsyncIterable, Mapping
 from dataclasses import dataclass, field
 
-from aiokafka import ConsumerRecord
-
 from fadecast.errors import StateError
 from fadecast.streams.kafka.cursor import open_cursor
 from fadecast.streams.kafka.history import History, loading, open_history
 from fadecast.streams.kafka.layout import Standing
 from fadecast.streams.kafka.options import KafkaOptions
 from fadecast.streams.kafka.recall import recall_alerts, recall_forecasts
+from fadecast.streams.kafka.record import ConsumerRecord
 from fadecast.streams.kafka.runner import LIGHT, Role, Runner
 from fadecast.streams.state.stored import Checkpoint, Position, State, StateReader, Step
 

@@ -5,10 +5,9 @@ import asyncio
 from collections import defaultdict
 from dataclasses import replace
 
-from aiokafka import ConsumerRecord
-
 from fadecast.messages.outputs import Outputs
 from fadecast.streams.kafka.partitioning import destination_of, is_addressed, subject_of
+from fadecast.streams.kafka.record import ConsumerRecord
 from fadecast.streams.kafka.runner import Runner
 from fadecast.streams.kafka.writer import Keyed
 from fadecast.streams.light.handover import NOTICE, PARCEL, Notice

@@ -7,8 +7,6 @@ from bisect import bisect_left
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from aiokafka import ConsumerRecord
-
 from fadecast.errors import InputError
 from fadecast.messages.outputs import Outputs
 from fadecast.streams.kafka.arrivals import date_by_wall
@@ -19,6 +17,7 @@ from fadecast.streams.kafka.follow import read_backlog
 from fadecast.streams.kafka.history import History, open_history
 from fadecast.streams.kafka.layout import Layout, identities, read_layout
 from fadecast.streams.kafka.options import KafkaOptions
+from fadecast.streams.kafka.record import ConsumerRecord
 from fadecast.streams.kafka.recovery import read_state
 from fadecast.streams.kafka.relay import Relay
 from fadecast.streams.kafka.runner import EQUIPMENT, LIGHT, SUPPLY, Role, Runner

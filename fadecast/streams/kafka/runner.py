@@ -10,11 +10,11 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import TypeVar
 
-from aiokafka import ConsumerRecord
 from pydantic import AwareDatetime, TypeAdapter
 
 from fadecast.messages.outputs import Outputs, Rejection
 from fadecast.streams.kafka.arrivals import date_by_ticks, date_by_wall
+from fadecast.streams.kafka.record import ConsumerRecord
 from fadecast.streams.processor import TICK_KEY, Processor
 from fadecast.streams.registry.schemas import SCHEMA, Schemas
 from fadecast.streams.state.stored import Changes, Clock, State, Step
@@ -38,6 +38,7 @@ class Role:
     build: Callable[[int, int], Processor]  # from the partition and the number of partitions
     assigned_by: str  # the topic whose partitions the group shares out. Who holds one serves this role's partition
     threaded: bool = False  # its calls may take long, so they leave the event loop
+    replays: bool = False  # a restore runs its input again from a checkpoint. Otherwise each transaction is one
     refits: bool = False  # its models are not stored, so it learns the date and fits them before it serves
 
 
@@ -65,7 +66,7 @@ def _equipment(partition: int, partitions: int) -> Processor:
     return EquipmentProcessor()
 
 
-LIGHT = Role("light", ("readings", "routed"), "state", "journal", _light, assigned_by="readings")
+LIGHT = Role("light", ("readings", "routed"), "state", "journal", _light, assigned_by="readings", replays=True)
 SUPPLY = Role(
     "supply",
     ("parts", "supply", "demand", "cases", "bom"),
@@ -78,7 +79,14 @@ SUPPLY = Role(
 )
 LEARNER = Role("learner", ("paths",), "learner-state", "learner-journal", _learner, assigned_by="parts", threaded=True)
 EQUIPMENT = Role(
-    "equipment", ("summaries",), "equipment-state", "equipment-journal", _equipment, assigned_by="parts", threaded=True
+    "equipment",
+    ("summaries",),
+    "equipment-state",
+    "equipment-journal",
+    _equipment,
+    assigned_by="parts",
+    threaded=True,
+    replays=True,
 )
 ROLES = (LIGHT, SUPPLY, LEARNER, EQUIPMENT)
 
@@ -94,6 +102,7 @@ class Runner:
         self._schemas = Schemas()
         self._resting_until = 0.0
         self._yielded_at = 0.0
+        self.busy_seconds = 0.0  # in the processor's calls, in all
         # How the state topic stands.
         self._is_stored = False  # in today's format, so that a checkpoint need only hold what has changed
         self._unsaved_config: dict[str, str] = {}
@@ -112,11 +121,18 @@ class Runner:
 
     async def call(self, function: Callable[..., T], *arguments: object) -> T:
         if self.role.threaded:
-            return await asyncio.to_thread(function, *arguments)
+            return await asyncio.to_thread(self._timed, function, *arguments)
         if time.monotonic() - self._yielded_at > YIELD_SECONDS:
             await asyncio.sleep(0)
             self._yielded_at = time.monotonic()
-        return function(*arguments)
+        return self._timed(function, *arguments)
+
+    def _timed(self, function: Callable[..., T], *arguments: object) -> T:
+        began = time.thread_time()
+        try:
+            return function(*arguments)
+        finally:
+            self.busy_seconds += time.thread_time() - began
 
     async def process(self, kind: str, records: Sequence[ConsumerRecord]) -> Outputs:
         if self.config.get("clock") != "topic":

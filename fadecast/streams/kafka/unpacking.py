@@ -1,35 +1,51 @@
-"""A bound on what one fetch unpacks. Fetch sizes count compressed bytes, and readings can compress a thousandfold.
+"""How a consumer unpacks what it has fetched. Importing this module applies it to every consumer.
 
-Importing this module puts the bound on every consumer.
+aiokafka takes each record through several layers of Python, which costs more than decoding a reading. Here its loop
+sees a run of records as one, and still deals with checksums, aborted transactions and markers.
+
+One call unpacks a bounded amount. Fetch sizes count compressed bytes, and readings can compress a thousandfold.
 """
 
 import aiokafka.consumer.fetcher
-from aiokafka import ConsumerRecord
-from aiokafka.consumer.fetcher import FetchResult
+from aiokafka import TopicPartition
+from aiokafka.consumer.fetcher import FetchResult, PartitionRecords
 
-from fadecast.streams.kafka.batches import Batches
+from fadecast.streams.kafka.batches import Batches, Run
+from fadecast.streams.kafka.record import ConsumerRecord
 
 MOST_RECORDS = 5000
-MOST_BYTES = 2 * 2**20  # of one partition's keys, values and headers, and then one record more
+MOST_BYTES = 2 * 2**20  # of one partition's records. Either limit may be passed by one run
 
 
-def _take_bounded(result: FetchResult, max_records: int | None = None) -> list[ConsumerRecord]:
-    """aiokafka's `getall`, which unpacks as it goes, but stopped by bytes too. The rest waits for the next call."""
+def _records_of(fetched: PartitionRecords, where: TopicPartition, run: Run) -> tuple[list[ConsumerRecord], int]:
+    """The run's records from the consumer's position on, and about how many bytes they take."""
+    (topic, partition), first = where, fetched.next_fetch_offset
+    records = [
+        ConsumerRecord(
+            topic, partition, offset, each.timestamp, each.timestamp_type, each.key, each.value, each.headers
+        )
+        for each in run.records
+        if (offset := each.offset) >= first
+    ]
+    return records, run.size
+
+
+def _take_bounded(result: FetchResult, max_records: None = None) -> list[ConsumerRecord]:
+    """In place of aiokafka's `getall`, with limits of its own. What is left waits for the next call."""
     if not (result.check_assignment(result._topic_partition) and result.has_more()):
         return []
-    records, size = [], 0
-    for record in result._partition_records:
-        records.append(record)
-        size += record.serialized_key_size + record.serialized_value_size
-        for name, value in record.headers:
-            size += len(name) + len(value or b"")
-        if size >= MOST_BYTES or len(records) == max_records:
+    taken, taken_bytes = [], 0
+    for records, size in result._partition_records:
+        taken += records
+        taken_bytes += size
+        if taken_bytes >= MOST_BYTES or len(taken) >= MOST_RECORDS:
             result._update_position()
-            return records
+            return taken
     result._update_position()
     result._partition_records = None
-    return records
+    return taken
 
 
+PartitionRecords._consumer_record = _records_of
 FetchResult.getall = _take_bounded
 aiokafka.consumer.fetcher.MemoryRecords = Batches

@@ -4,15 +4,18 @@ import asyncio
 import logging
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
-from itertools import islice
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import chain, islice
+from typing import cast
 
-from aiokafka import AIOKafkaProducer, ConsumerRecord
+from aiokafka import AIOKafkaProducer
+from aiokafka.producer.message_accumulator import BatchBuilder
 
 from fadecast.messages.outputs import Outputs, Rejection
 from fadecast.streams.kafka.clients import DEADLINE_SECONDS, explained, open_producer
 from fadecast.streams.kafka.options import KafkaOptions
 from fadecast.streams.kafka.partitioning import destination_of, partition_for
+from fadecast.streams.kafka.record import ConsumerRecord
 from fadecast.streams.kafka.topics import Topics
 
 log = logging.getLogger(__name__)
@@ -27,7 +30,22 @@ def stand_in(
     topic: str, partition: int, offset: int, key: bytes | None = None, value: bytes | None = b""
 ) -> ConsumerRecord:
     """A record for a rejection that is not of an input record."""
-    return ConsumerRecord(topic, partition, offset, 0, 0, key, value, None, 0, 0, ())
+    return ConsumerRecord(topic, partition, offset, 0, 0, key, value, [])
+
+
+def _fill(batch: BatchBuilder, messages: Iterator[Pair], timestamp: int) -> Pair | None:
+    """Add messages, and give the first that does not fit. A batch's first record always fits.
+
+    It goes straight to aiokafka's compiled builder, since the Python around that takes most of the time.
+    """
+    append = batch._builder.append
+    no_headers: list[tuple[str, bytes]] = []
+    for offset, (key, value) in enumerate(messages):
+        if append(offset, timestamp, key, value, no_headers) is None:
+            batch._relative_offset = offset
+            return key, value
+    batch._relative_offset = offset + 1
+    return None
 
 
 class Writer:
@@ -42,13 +60,11 @@ class Writer:
 
     async def send(self, kind: str, partition: int, messages: Iterable[Pair]) -> None:
         now = self._timestamp = self._timestamp or int(time.time() * 1000)
-        batch = self.producer.create_batch()
-        for key, value in messages:
-            if batch.append(timestamp=now, key=key, value=value) is None:
-                await self._queue(batch, kind, partition)
-                batch = self.producer.create_batch()
-                batch.append(timestamp=now, key=key, value=value)  # a first record always fits
-        if batch.record_count():
+        remaining = iter(messages)
+        first = next(remaining, None)
+        while first is not None:
+            batch = self.producer.create_batch()
+            first = _fill(batch, chain([first], remaining), now)
             await self._queue(batch, kind, partition)
 
     def set_aside_oversized(self, outputs: Outputs, partition: int) -> None:
@@ -92,7 +108,7 @@ class Writer:
         """Send each record's own bytes to the rejected topic, with where it came from and why in headers."""
         topic, room = self._options.topic("rejected"), self.topics.rejected_bytes - HEADER_ROOM
         for rejection in rejections:
-            record: ConsumerRecord = rejection.record
+            record = cast(ConsumerRecord, rejection.record)
             key = record.key and record.key[: room // 2]
             value = record.value and record.value[: room - len(key or b"")]
             headers = {

@@ -1,7 +1,6 @@
 """From records to the engine's READING records, or else to a rejection or to the device's home partition.
 
-Nearly every message is a flat object from a known device, in the documented types. Those take a short cut through
-msgspec, with limits generated from `Reading`, at under half of pydantic's cost. `check` has the word on all the rest.
+Nearly every message takes the short cut of `plain`. `check_values` has the word on all the rest.
 """
 
 import struct
@@ -9,50 +8,31 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from functools import lru_cache
 from math import nan
-from operator import attrgetter
-from typing import Annotated, Any, Literal
+from typing import Any
 
-import msgspec
 import numpy as np
 from pydantic_core import to_json
 
 from fadecast.domain.devices.records import EVENTS, READING, SIDE_VALUE_LOST, Array
 from fadecast.domain.devices.table import DeviceTable
 from fadecast.errors import InputError
-from fadecast.limits import MESSAGE_BYTES
 from fadecast.messages.envelopes import Refusal, unwrap
 from fadecast.messages.joining import Values, is_partial
 from fadecast.messages.outputs import Outputs, Record, Rejection
-from fadecast.messages.reading_checks import LOST, NEEDS_OUTPUT, OTHER_UNITS, check_values, milliseconds_of
+from fadecast.messages.reading_checks import LOST, NEEDS_OUTPUT, check_values
 from fadecast.messages.readings import LABELS, LIMITS, NUMBERS, OUTPUTS, ReadingFormat
-from fadecast.messages.single_values import QUALITY_KEYS, is_bad, spread
+from fadecast.messages.single_values import is_bad, spread
 from fadecast.streams.kafka.partitioning import partition_for
+from fadecast.streams.light import plain
 from fadecast.streams.light.joiner import Joiner
+from fadecast.streams.light.plain import WORDS
 
 AS_DECLARED = ReadingFormat()
-_BRACE, _BRACKET = b"{["
 _home = lru_cache(1 << 16)(partition_for)
-_WORDS = (*LABELS, "event")
-_numbers_of, _words_of = attrgetter(*NUMBERS), attrgetter(*_WORDS)
+_WHOLE_READING = np.dtype((np.void, READING.itemsize))
 # A READING: the numbers, time, received and slot; its ending, which is its labels and event; and doubts.
-_pack = struct.Struct(f"<{len(NUMBERS) + 2}di{4 * len(_WORDS)}si").pack
-_pack_ending = struct.Struct(f"<{len(_WORDS)}i").pack
-
-
-def _plain_type() -> type:
-    """An absent number is NaN. Names need no limits, since only those that `check` has passed are taken."""
-    types: dict[str, Any] = dict.fromkeys(LIMITS, str | None)
-    types["time"] = str | float | None
-    types |= dict.fromkeys(QUALITY_KEYS)
-    for name in NUMBERS:
-        types[name] = Annotated[float, msgspec.Meta(ge=LIMITS[name]["minimum"], le=LIMITS[name]["maximum"])]
-    for unit in OTHER_UNITS:
-        types[unit.setting] = Literal[unit.usual] | None
-    fields = [(name, type_, nan if name in NUMBERS else None) for name, type_ in types.items()]
-    return msgspec.defstruct("PlainReading", fields, gc=False)
-
-
-_decode_plain: Any = msgspec.json.Decoder(_plain_type()).decode
+_pack = struct.Struct(f"<{len(NUMBERS) + 2}di{4 * len(WORDS)}si").pack
+_pack_ending = struct.Struct(f"<{len(WORDS)}i").pack
 
 
 class Decoder:
@@ -73,31 +53,35 @@ class Decoder:
 
     def decode(self, records: Sequence[Record], outputs: Outputs) -> Array:
         """The readings that belong here. Devices and labels that are new are added to the table."""
-        packed: list[bytes] = []
-        slots, endings, has_short_cut = self._table.slots, self._endings, self._has_short_cut
+        if not (self._has_short_cut and records):
+            return _as_array(self._decode_fully(records, outputs))
+        readings, device_ids = plain.read(records, self._table.slots, self._endings)
         joining = self._joiner.devices
-        for record in records:
-            value = record.value or b""
-            is_flat = value.rfind(_BRACE) == 0 and _BRACKET not in value
-            if has_short_cut and is_flat and len(value) <= MESSAGE_BYTES:
-                try:
-                    sent = _decode_plain(value)
-                    time = nan if sent.time is None else milliseconds_of(sent.time) or nan
-                    no_output = sent.relative_output is sent.radiant_power_mw is sent.sensor_output is nan
-                    if not (no_output or sent.hours is time is nan or (joining and sent.device_id in joining)):
-                        rest = time, record.timestamp, slots[sent.device_id], endings[_words_of(sent)], 0
-                        packed.append(_pack(*_numbers_of(sent) + rest))
-                        continue
-                except (msgspec.MsgspecError, ValueError, KeyError):
-                    pass
-            self._decode_fully(record, packed, outputs)
+        others = np.flatnonzero(readings["slot"] == plain.NOT_PLAIN).tolist()
+        if not others and (not joining or joining.keys().isdisjoint(device_ids)):
+            return readings
+
+        # One record can set its device joining, so each is asked about in its turn.
+        packed: list[bytes] = []
+        whole, is_other = readings.view(_WHOLE_READING).tolist(), set(others)
+        for index, device_id in enumerate(device_ids):
+            if index in is_other or device_id in joining:
+                self._decode_record(records[index], packed, outputs)
+            else:
+                packed.append(whole[index])
         return _as_array(packed)
 
     def release(self, now: datetime) -> Array:
         """The joined readings that have waited long enough."""
         return _as_array([self._packed(*released) for released in self._joiner.release(now.timestamp() * 1000)])
 
-    def _decode_fully(self, record: Record, packed: list[bytes], outputs: Outputs) -> None:
+    def _decode_fully(self, records: Sequence[Record], outputs: Outputs) -> list[bytes]:
+        packed: list[bytes] = []
+        for record in records:
+            self._decode_record(record, packed, outputs)
+        return packed
+
+    def _decode_record(self, record: Record, packed: list[bytes], outputs: Outputs) -> None:
         """The good readings of a batched message count even if it is rejected for others."""
         if record.value is None and record.key:  # the tombstone of a row that its database has cleared away
             return
@@ -157,7 +141,7 @@ class Decoder:
     def _packed(self, reading: Values, received: float) -> bytes:
         numbers = [reading.get(name, nan) for name in (*NUMBERS, "time")]
         slot = self._table.slot(reading["device_id"])
-        *labels, event = words = tuple(map(reading.get, _WORDS))
+        *labels, event = words = tuple(map(reading.get, WORDS))
         if words not in self._endings:
             self._endings[words] = _pack_ending(*map(self._table.label, labels), EVENTS[event])
         return _pack(*numbers, received, slot, self._endings[words], SIDE_VALUE_LOST if LOST in reading else 0)

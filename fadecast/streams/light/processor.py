@@ -193,9 +193,6 @@ class LightProcessor(Processor):
                 table.records["forecast_count"][slot] = max(table.records["forecast_count"][slot], number)
                 table.changed[slot] |= UNSAVED
 
-    def size(self) -> int:
-        return max(len(self._engine.table), 1)
-
     def gauges(self) -> dict[Series, float]:
         if self._gauges is None:
             bounds = np.array(PC_P_BOUNDS_HOURS), np.array(REMAINING_BOUNDS_HOURS)

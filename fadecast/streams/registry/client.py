@@ -7,11 +7,10 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from aiokafka import ConsumerRecord
-
 from fadecast import limits
 from fadecast.errors import InputError
 from fadecast.streams.kafka.options import KafkaOptions
+from fadecast.streams.kafka.record import ConsumerRecord
 from fadecast.streams.registry.framing import SCHEMA, names_in
 from fadecast.streams.registry.schemas import Definition
 

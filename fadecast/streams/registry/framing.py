@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from uuid import UUID
 
-from aiokafka import ConsumerRecord
+from fadecast.streams.kafka.record import ConsumerRecord
 
 SCHEMA = "schema/"
 """Starts the name of a schema in a runner's configuration. The registry's id or GUID follows."""

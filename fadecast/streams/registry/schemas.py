@@ -4,12 +4,12 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import msgspec
-from aiokafka import ConsumerRecord
 from pydantic import BaseModel
 
 from fadecast import limits
 from fadecast.messages.envelopes import Refusal
 from fadecast.messages.outputs import Outputs, Record, Rejection
+from fadecast.streams.kafka.record import ConsumerRecord
 from fadecast.streams.registry.framing import (
     FRAME_BYTES,
     KEY_HEADER,

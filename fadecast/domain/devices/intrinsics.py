@@ -1,0 +1,49 @@
+"""Two things that compiled code needs and numba does not offer."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from fadecast.models.light.wear import STATE_SIZE
+
+CACHE_LINE_BYTES = 64
+_FILTER = types.float64[::1]
+
+
+@intrinsic
+def filter_on_stack(typing_context: Any) -> Any:
+    """Room for one wear filter, where nothing may be allocated. It is good until the function that called returns."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        number = context.get_data_type(_FILTER.dtype)
+        size = context.get_abi_sizeof(number)
+        array = context.make_array(_FILTER)(context, builder)
+        context.populate_array(
+            array,
+            data=cgutils.alloca_once(builder, number, size=STATE_SIZE),
+            shape=[context.get_constant(types.intp, STATE_SIZE)],
+            strides=[context.get_constant(types.intp, size)],
+            itemsize=size,
+            meminfo=None,
+        )
+        return array._getvalue()
+
+    return _FILTER(), generate
+
+
+@intrinsic
+def prefetch(typing_context: Any, record: Any) -> Any:
+    """Have the processor begin to load a record into its cache. A fleet is far larger than that cache."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        start, flag = builder.bitcast(arguments[0], cgutils.voidptr_t), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [start.type, flag, flag, flag])
+        load = builder.module.declare_intrinsic("llvm.prefetch", [start.type], kind)
+        for offset in range(0, record.size, CACHE_LINE_BYTES):
+            builder.call(load, [builder.gep(start, [flag(offset)]), flag(0), flag(3), flag(1)])  # read, keep, data
+        return context.get_dummy_value()
+
+    return types.void(record), generate
