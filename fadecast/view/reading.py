@@ -26,6 +26,7 @@ from fadecast.view.pulse import Pulse
 NEEDED = ("forecasts", "alerts")
 MARGIN_MS = 1000  # for the clocks of two workers that serve a partition in turn
 SHORT_TOPIC = 20_000  # forecasts, which are all read, since that takes no time and gives finer charts
+LAST_FEW = 10  # offsets of each partition that are always read, to learn how fresh the newest forecast is
 QUIET_FETCHES = 15  # after which the broker is asked whether it is there, since a consumer waits for it in silence
 
 _read_note = msgspec.json.Decoder(ProgressNote).decode
@@ -69,7 +70,7 @@ async def read_topics(options: KafkaOptions, pulse: Pulse) -> AsyncGenerator[lis
     """Batches of records. An empty one marks the end of the backlog, and then each quiet second. Raises BrokerError."""
 
     def entries(records: list[ConsumerRecord]) -> list[Entry]:
-        for topic, timestamp_ms in {record.topic: record.timestamp for record in records}.items():
+        for (topic, _), timestamp_ms in {(each.topic, each.partition): each.timestamp for each in records}.items():
             if kinds[topic] != "models":  # which users write
                 pulse.hear(timestamp_ms, is_answer=kinds[topic] != "charts")
         return [(kinds[record.topic], record.key, record.value) for record in records]
@@ -113,9 +114,10 @@ async def read_topics(options: KafkaOptions, pulse: Pulse) -> AsyncGenerator[lis
 
 async def _start_forecasts(reader: Reader, charted_until_ms: int | None) -> follow.Offsets:
     """Gives the offsets before which it skips, or none."""
-    starts = {}
-    if charted_until_ms and sum((await reader.ends(reader.partitions("forecasts"))).values()) > SHORT_TOPIC:
-        starts = await reader.offsets_at("forecasts", charted_until_ms)
+    starts, ends = {}, await reader.ends(reader.partitions("forecasts"))
+    if charted_until_ms and sum(ends.values()) > SHORT_TOPIC:
+        uncharted = await reader.offsets_at("forecasts", charted_until_ms)
+        starts = {where: min(uncharted[where], end - LAST_FEW) for where, end in ends.items()}
     await reader.start("forecasts", starts)
     return starts
 

@@ -37,7 +37,7 @@ def read(deployment, quiet_batches=1):
 def rows_of(entries):
     contents = Contents()
     contents.take(entries)
-    return contents.rows
+    return {kind: sorted(table["rows"], key=str) for kind, table in contents.overview({})["tables"].items()}
 
 
 def send_changes(deployment, seed, sent):
@@ -74,17 +74,22 @@ def test_digests_stand_in_for_their_topics_until_those_are_made_again(topics, mo
     admin.delete_topics([name])[name].result()
     wait_for(lambda: name not in admin.list_topics(timeout=30).topics, "the deletion")
     ensure(topics, "alerts")
-    assert rows_of(read(topics))["alerts"] == {}
+    assert rows_of(read(topics))["alerts"] == []
 
 
 def test_only_forecasts_since_the_last_round_are_waited_for_and_inherited_ones_follow(topics, monkeypatch):
     monkeypatch.setattr(reading, "SHORT_TOPIC", 0)
+    monkeypatch.setattr(reading, "LAST_FEW", 1)
     for second in (100, 200, 300, 400):
         topics.send("forecasts", [("a", {"hours": second})], timestamp=1000 * second)
     for note, second in ((Inherited(0, 1), 150), (RoundBegan(0, 1, round=9), 300), (Heartbeat(0, 1, finished=9), 360)):
         topics.send("charts", [(note.key, msgspec.json.encode(note))], timestamp=1000 * second)
     taken = [(kind, json.loads(value)["hours"]) for kind, _, value in read(topics, 2) if kind != "charts"]
     assert taken == [("forecasts", 300), ("forecasts", 400), (INHERITED, 100)]
+
+    note = RoundBegan(0, 1, round=9)
+    topics.send("charts", [(note.key, msgspec.json.encode(note))], timestamp=900_000)
+    assert [json.loads(value) for kind, _, value in read(topics) if kind == "forecasts"] == [{"hours": 400}]
 
 
 def test_a_broker_that_goes_while_the_topics_are_quiet_is_noticed(topics, monkeypatch):
