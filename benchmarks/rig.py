@@ -65,8 +65,8 @@ def by_the_minute(devices: int, minutes: int, weeks: int = WEEKS_BEFORE) -> Iter
 
 
 @contextlib.contextmanager
-def open_broker() -> Iterator[Broker]:
-    with tempfile.TemporaryDirectory() as folder, Broker(Path(folder), tuned=True) as broker:
+def open_broker(properties: dict[str, object] | None = None) -> Iterator[Broker]:
+    with tempfile.TemporaryDirectory() as folder, Broker(Path(folder), properties, tuned=True) as broker:
         yield broker
 
 
@@ -109,5 +109,5 @@ def steady_rate(sent: Callable[[], int], pids: list[int], first: int, last: int,
     wait_for(lambda: sent() >= first, f"{first} messages", 600, every=0.1)
     count, cpu, began = sent(), cpu_seconds(*pids), time.monotonic()
     while (now := sent()) < last and time.monotonic() - began < seconds:
-        time.sleep(0.25)
+        time.sleep(0.4)
     return Rate((now - count) / (cpu_seconds(*pids) - cpu), (now - count) / (time.monotonic() - began))

@@ -89,7 +89,7 @@ def demand(
 ) -> list[bytes]:
     """The `Demand` messages that the daemon would publish on that day, one for each part number."""
     valid = FileReadings(readings, policy, options)
-    engine = valid.placed(models_for(valid, model, progress), progress)
+    engine = valid.placed(models_for(valid, model, progress, lives_only=True), progress)
     return [value for _, _, value in WearLedger(engine).summaries(as_of)]
 
 

@@ -3,7 +3,11 @@
 import logging
 from collections import defaultdict
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
+
+from joblib import cpu_count
 
 from fadecast.api.light_readings import FileReadings, Progress
 from fadecast.api.model_files import load_model
@@ -17,39 +21,52 @@ log = logging.getLogger(__name__)
 
 ModelSource = LightModel | str | Path | None
 MOST_NAMED = 5
+MOST_THREADS = 4  # a third of learning is Python, which runs in one thread at a time
 
 
-def models_for(readings: FileReadings, model: ModelSource, progress: Progress | None = None) -> ModelSet:
+def models_for(
+    readings: FileReadings, model: ModelSource, progress: Progress | None = None, lives_only: bool = False
+) -> ModelSet:
+    """With `lives_only`, learned models are good for summaries of wear, and not for forecasts of output."""
     if model is None:
-        return _learned_from(readings, progress)
+        return _learned_from(readings, progress, lives_only)
     return ModelSet().with_sent(DEFAULT, model if isinstance(model, LightModel) else load_model(model))
 
 
-def _learned_from(readings: FileReadings, progress: Progress | None) -> ModelSet:
+def _learned_from(readings: FileReadings, progress: Progress | None, lives_only: bool) -> ModelSet:
+    samples, part_numbers = _samples_of(readings)
+    learn = partial(lessons.better_model, incumbent=builtin_model(), lives_only=lives_only)
+    models = ModelSet()
+    with ThreadPoolExecutor(min(cpu_count(), MOST_THREADS)) as threads:
+        taught = zip(samples, threads.map(learn, samples.values()), strict=True)
+        for done, (parts, learned) in enumerate(taught, 1):
+            if learned:
+                log.info("Learned model %s from these readings, for %s", learned.version, _named(parts))
+                models = models.changed({}, dict.fromkeys(parts, learned))
+            if progress:
+                progress(done, len(samples))
+
+    if unlearned := sorted(part_numbers - models.learned.keys()):
+        log.info(
+            "The generic model serves %s: the readings are too few to learn from, or taught no better one",
+            _named(unlearned),
+        )
+    return models
+
+
+def _samples_of(readings: FileReadings) -> tuple[dict[tuple[str, ...], list[LifePath]], set[str]]:
+    """The lives that each group of parts learns from, and all the devices' part numbers."""
     engine = readings.new_engine(ModelSet(), follow_all=True)
     for _ in engine.place(readings.records, Outputs()):
         pass
     paths_of: defaultdict[str, list[LifePath]] = defaultdict(list)
     for path in engine.paths.take_unsent(engine.table):
         paths_of[path.part_number].append(path)
-
-    models = ModelSet()
-    groups = lessons.learning_groups({part: len(paths) for part, paths in paths_of.items()})
-    for done, parts in enumerate(groups, 1):
+    samples = {}
+    for parts in lessons.learning_groups({part: len(paths) for part, paths in paths_of.items()}):
         sample = lessons.sample_of(path for part in parts for path in paths_of[part])
-        if learned := lessons.better_model(sample, builtin_model()):
-            log.info("Learned model %s from these readings, for %s", learned.version, _named(parts))
-            for part in parts:
-                models = models.with_learned(part, learned)
-        if progress:
-            progress(done, len(groups))
-
-    if unlearned := sorted(engine.part_numbers() - models.learned.keys()):
-        log.info(
-            "The generic model serves %s: the readings are too few to learn from, or taught no better one",
-            _named(unlearned),
-        )
-    return models
+        samples[parts] = [path._replace(points=path.points.copy()) for path in sample]  # a view would keep all paths
+    return samples, engine.part_numbers()
 
 
 def _named(parts: Sequence[str]) -> str:

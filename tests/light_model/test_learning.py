@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from benchmarks import light_laws
 from fadecast.api.light import forecast_light
 from fadecast.api.light_train import train_light
+from fadecast.models.light import backtest, life
 from fadecast.models.light.history import History
 from fadecast.models.light.learning import has_left, learn
 from fadecast.models.light.model import builtin_model
@@ -98,3 +99,13 @@ def test_early_drop_of_a_hot_test_is_put_in_its_place_in_the_field():
 def test_life_range_is_honest_on_young_fleets_and_from_lab_to_field(law):
     found = light_laws.pooled(light_laws.LAWS[law], range(2))
     assert {situation: outcome for situation, outcome in found.items() if not outcome.honest} == {}
+
+
+def test_a_model_learned_for_lives_alone_gives_the_same_lives(young):
+    quick = learn(FLEET.only(FLEET.ranks < 15), GENERIC, lives_only=True)
+    assert quick.roots != young.roots
+    quick_lives, lives = (
+        [life.raw_life(model.packed, state, 0.7) for state in backtest.states(model.packed, FLEET)[5::50]]
+        for model in (quick, young)
+    )
+    assert np.array_equal(quick_lives, lives, equal_nan=True)

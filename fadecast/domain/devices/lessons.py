@@ -51,14 +51,14 @@ def history_of(paths: Collection[LifePath]) -> History:
     return History.of(named | {"device_id": lives, "step": points[:, PATH_STEP] > 0})
 
 
-def better_model(sample: Collection[LifePath], incumbent: LightModel) -> LightModel | None:
+def better_model(sample: Collection[LifePath], incumbent: LightModel, lives_only: bool = False) -> LightModel | None:
     """A model learned from the sample, if it forecasts later hours better than the incumbent. It takes seconds."""
     from fadecast.models.light.learning import learn
 
     period_hours = float(np.median([path.gap for path in sample]))
     if period_hours <= 0:
         return None
-    model = learn(history_of(sample), incumbent, period_hours)
+    model = learn(history_of(sample), incumbent, period_hours, lives_only)
     if model is None:
         return None
     # The paths hold readings as the built-in model averages them, so the learned one must average them alike.

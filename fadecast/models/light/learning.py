@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fadecast.models.light import backtest, training
+from fadecast.models.light import asm, backtest, training
 from fadecast.models.light.history import Flags, History
 from fadecast.models.light.layout import AT_OUTPUT, Floats, Ints
 from fadecast.models.light.model import LightModel
@@ -47,13 +47,17 @@ class Departure(NamedTuple):
         return self.left
 
 
-def learn(history: History, incumbent: LightModel, period_hours: float | None = None) -> LightModel | None:
+def learn(
+    history: History, incumbent: LightModel, period_hours: float | None = None, lives_only: bool = False
+) -> LightModel | None:
     """A model trained on the history, if there is enough of it and it forecasts later hours better than `incumbent`.
 
     Two trials score both on the later part of each path, as the new model's error over the incumbent's. In the forward
     trial, the new model is fitted to the earlier parts alone, and so knows less than it will. In the other, it is
     fitted to the whole paths of other devices, and so need not foresee the law. The truth lies between them.
     The forward trial is left out where paths are too short to cut, or the incumbent has seen their later ages.
+
+    Remaining lives do not rest on the ASM. With `lives_only` the incumbent's roots stand in, which saves half the time.
     """
     history = _long_enough(history)
     if history.size < FEWEST_DEVICES or not (history.gaps > 0).any():
@@ -72,7 +76,8 @@ def learn(history: History, incumbent: LightModel, period_hours: float | None = 
         better = on_others < _CLEARLY_BETTER
     else:
         better = math.sqrt(forward * on_others) < (1 if incumbent.generic else _HEAD_START)
-    return training.finish(drafted).changed(learned=True) if better else None
+    nets = asm.root_start(incumbent.packed) if lives_only else None
+    return training.finish(drafted, nets=nets).changed(learned=True) if better else None
 
 
 def has_left(history: History, model: LightModel) -> Departure:

@@ -12,6 +12,7 @@ from fadecast.models.light import asm, backtest, roots
 from fadecast.models.light import layout as at
 from fadecast.models.light.beyond import bank_for, extrapolation_for
 from fadecast.models.light.history import History
+from fadecast.models.light.kernel import Floats32
 from fadecast.models.light.layout import Floats, Ints
 from fadecast.models.light.life import NORMAL_90
 from fadecast.models.light.model import LightModel, Range, Wear
@@ -85,11 +86,14 @@ def draft(history: History, period_hours: float, merge_hours: float, most_rows: 
     return Draft(history, sample, period_hours, merge_hours, fit_wear(p, sample))
 
 
-def finish(drafted: Draft, seed: int = 0, advance: Callable[[], None] = lambda: None) -> LightModel:
-    """Add the ASM's roots, and the calibration that joins them to the filters."""
+def finish(
+    drafted: Draft, seed: int = 0, advance: Callable[[], None] = lambda: None, nets: Floats32 | None = None
+) -> LightModel:
+    """Add the ASM's roots, trained unless `nets` gives them, and the calibration that joins them to the filters."""
     p, sample = drafted.packed, drafted.sample
     groups = [sample.only(units[sample.units]) for units in roots.group_units(sample, _departures(p, sample))]
-    nets = roots.train_roots(p, groups, seed, advance)
+    if nets is None:
+        nets = roots.train_roots(p, groups, seed, advance)
     p[at.ROOT_WEIGHTS :] = nets.ravel()
     p[at.ASM_SHARE] = _asm_share(drafted.fit, p)
     p[at.SOON_SIGMAS], p[at.LATE_SIGMAS] = _life_sigmas(drafted.fit, drafted.width)

@@ -180,7 +180,7 @@ class _TopicCheck:
         elif holds is Holds.LATEST:
             if self._number("min.compaction.lag.ms", HOUR_MS) < HOUR_MS:
                 consequence = "so a consumer that is behind sees only the last message of a key"
-                yield self._wrong("min.compaction.lag.ms", consequence, 90 * DAY_MS, level="warning")
+                yield self._wrong("min.compaction.lag.ms", consequence, self._topic.days * DAY_MS, level="warning")
         else:
             yield self._wrong("cleanup.policy", "but every message on it counts", "delete")
 
@@ -200,9 +200,11 @@ class _TopicCheck:
         elif holds is Holds.RECENT and kept_ms < max(
             HOUR_MS, CHECKPOINTS_KEPT * self._options.checkpoint_seconds * 1000
         ):
-            yield self._wrong("retention.ms", "too short to recover from", 90 * DAY_MS)
+            yield self._wrong("retention.ms", "too short to recover from", self._topic.days * DAY_MS)
         elif kept_ms < LONG_OUTAGE_MS:
-            yield self._wrong("retention.ms", "which a week's outage would outlast", 90 * DAY_MS, level="warning")
+            yield self._wrong(
+                "retention.ms", "which a week's outage would outlast", self._topic.days * DAY_MS, level="warning"
+            )
 
     def _timestamps(self) -> Iterator[Finding]:
         if self._topic.is_input and self._config.get("message.timestamp.type") == "CreateTime":

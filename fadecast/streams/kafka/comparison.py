@@ -1,34 +1,59 @@
 """What differs between a replay's outputs and the published ones."""
 
 from collections import Counter, defaultdict
-from typing import Any, NamedTuple
+from functools import cache
 
-from pydantic_core import from_json
+import msgspec
 
 from fadecast.streams.kafka.partitioning import partition_for
 from fadecast.streams.kafka.record import ConsumerRecord
 
-KINDS = ("forecasts", "alerts", "ltb", "resolutions", "plans", "units")
+KINDS = ("forecasts", "alerts", "ltb", "resolutions", "plans", "redesigns", "units")
 Assignment = tuple[int, ...]  # of a device: its partition under each number that there have been
-SUPPLY_SEAT: Assignment = (-1,)
-EQUIPMENT_SEAT: Assignment = (-2,)
+OF_SUPPLY: Assignment = (-1,)
+OF_EQUIPMENT: Assignment = (-2,)
 
 
-class Digest(NamedTuple):
+class Digest(msgspec.Struct, gc=False):
     content: int
     next_output: float | None  # of a forecast
 
 
-def _digest(message: dict[str, Any], value: bytes) -> tuple[str, Digest]:
-    name = f"{message['id']} {message.get('state', '')}".strip()
-    return name, Digest(hash(value), message["forecast"][0]["relative_output"] if "forecast" in message else None)
+class _Point(msgspec.Struct, gc=False):
+    relative_output: float | None
+
+
+class _FirstOfPoints(msgspec.Struct, array_like=True, gc=False):
+    first: _Point
+
+
+class _Message(msgspec.Struct, gc=False):
+    """What a comparison reads of any output. The rest is skipped, which is several times faster than parsing it."""
+
+    id: str
+    state: str = ""
+    device_id: str | None = None
+    unit_id: str | None = None
+    lot: str | None = None
+    site: str | None = None
+    forecast: _FirstOfPoints | None = None
+
+    @property
+    def name(self) -> str:
+        return f"{self.id} {self.state}" if self.state else self.id
+
+    def digest(self, value: bytes) -> Digest:
+        return Digest(hash(value), self.forecast.first.relative_output if self.forecast else None)
+
+
+_read = msgspec.json.Decoder(_Message).decode
 
 
 class Comparison:
     """Messages are matched by id. It holds about 200 bytes for each replayed one."""
 
     def __init__(self, counts: list[int]) -> None:
-        self._counts = counts
+        self._assignment_of = cache(lambda key: tuple(partition_for(key, count) for count in counts))
         self._replayed: dict[str, dict[str, Digest]] = {kind: {} for kind in KINDS}
         self._matched: dict[str, dict[str, Digest]] = {kind: {} for kind in KINDS}
         # A transaction's messages share a timestamp, so a partition and a timestamp name one transaction.
@@ -36,20 +61,21 @@ class Comparison:
         self._matched_stamps: defaultdict[Assignment, set[int]] = defaultdict(set)
 
     def add_replayed(self, kind: str, value: bytes) -> None:
-        name, digest = _digest(from_json(value), value)
-        self._replayed[kind][name] = digest
+        message = _read(value)
+        self._replayed[kind][message.name] = message.digest(value)
 
     def add_published(self, kind: str, record: ConsumerRecord) -> None:
-        message = from_json(record.value)
-        name, digest = _digest(message, record.value)
-        if "device_id" in message:
-            assignment = tuple(partition_for(record.key, count) for count in self._counts)
+        message = _read(record.value)
+        if message.device_id is not None:
+            assignment = self._assignment_of(record.key)
         else:
-            assignment = EQUIPMENT_SEAT if message.keys() & {"unit_id", "lot", "site"} else SUPPLY_SEAT
-        if name not in self._replayed[kind]:
+            assignment = OF_EQUIPMENT if message.unit_id or message.lot or message.site else OF_SUPPLY
+        name = message.name
+        if (replayed := self._replayed[kind].get(name)) is None:
             self._unmatched[kind][assignment, record.timestamp] += 1
-        elif self._matched[kind].get(name) != self._replayed[kind][name]:
-            self._matched[kind][name] = digest
+        elif self._matched[kind].get(name) != replayed:
+            digest = message.digest(record.value)
+            self._matched[kind][name] = replayed if digest == replayed else digest  # one object for both
             self._matched_stamps[assignment].add(record.timestamp)
 
     def summary(self, *, cut_start: bool, cut_end: bool) -> list[dict[str, object]]:

@@ -32,6 +32,7 @@ log = logging.getLogger(__name__)
 
 LARGE_BATCH = 500
 GAUGE_SECONDS = 5
+PROGRESS_SECONDS = 2  # between commits that would publish nothing
 # Only a commit tells a lane that it was fenced, perhaps by one that left a transaction open and holds up every reader.
 LONGEST_SILENCE_SECONDS = 15
 LONG_AGO = -float("inf")
@@ -131,10 +132,9 @@ class Lane:
                 await self._tick_if_due()
             if recorder.job_is_done:
                 await recorder.finish_job()
-            changed = bool(recorder.work.steps)
-            if changed and (self._role.refits or not fetcher.behind):
+            if recorder.work.steps and (self._role.refits or not fetcher.behind):
                 await recorder.start_job()
-            if (due := self._checkpoint_is_due()) or changed:
+            if (due := self._checkpoint_is_due()) or self._commit_is_due():
                 await self._commit(checkpoint=due)
             elif self._claim_is_due():
                 await self._committer.claim()
@@ -171,6 +171,11 @@ class Lane:
         old = time.monotonic() - self._checkpointed > self._shared.options.checkpoint_seconds
         return not self._role.replays or old or self._shared.pauses.needs_checkpoint(recorder)
 
+    def _commit_is_due(self) -> bool:
+        work = self._recorder.work
+        can_wait = self._shared.topics.durable and work.is_only_progress
+        return bool(work.steps) and not (can_wait and time.monotonic() - self._wrote < PROGRESS_SECONDS)
+
     def _claim_is_due(self) -> bool:
         return self._shared.topics.durable and time.monotonic() - self._wrote > LONGEST_SILENCE_SECONDS
 
@@ -180,7 +185,8 @@ class Lane:
 
     def _has_work_due(self) -> bool:
         """Whether a turn would write even without input."""
-        return self._tick_is_due() or self._recorder.job_is_done or self._checkpoint_is_due() or self._claim_is_due()
+        writes = self._commit_is_due() or self._checkpoint_is_due() or self._claim_is_due()
+        return writes or self._tick_is_due() or self._recorder.job_is_done
 
     async def _tick_if_due(self) -> None:
         if self._tick_is_due():

@@ -27,6 +27,12 @@ class Work:
     steps: list[Step] = field(default_factory=list)
     changes: Changes | None = None  # given when a checkpoint is due
 
+    @property
+    def is_only_progress(self) -> bool:
+        """Input has been read, and nothing has come of it that anyone waits for."""
+        has_outputs = self.outputs.rejections or any(self.outputs.messages.values())
+        return not has_outputs and all(step.event in ("read", "time") for step in self.steps)
+
 
 class Committer:
     def __init__(self, writer: Writer, role: Role, partition: int, durable: bool) -> None:
