@@ -20,6 +20,8 @@ from fadecast.tables.options import ReadOptions
 __all__ = [
     "Config",
     "Format",
+    "Ignore",
+    "Model",
     "ReadOptions",
     "Report",
     "Threshold",
@@ -36,6 +38,11 @@ Report = Annotated[
     Path | None, typer.Option("--report", metavar="HTML", help="Also write a page with charts to this file")
 ]
 Threshold = Annotated[float | None, typer.Option(help="The share of new output that ends a life  [default: 0.7]")]
+Model = Annotated[
+    Path | None,
+    typer.Option("--model", metavar="MODEL", help="A light model from `light train`, or `generic`  [default: learn]"),
+]
+Ignore = Annotated[list[str] | None, typer.Option(metavar="HEADER", help="Never use this column as a feature")]
 
 _READ_OPTIONS = {
     "column": ("FIELD=HEADER", "The column that holds a field, as in part_number=MPN, or bom.part_number=MPN"),

@@ -10,6 +10,7 @@ from fadecast.cli import light_equipment, light_lab, light_model
 from fadecast.cli.common import (
     Config,
     Format,
+    Model,
     ReadOptions,
     Report,
     Threshold,
@@ -37,9 +38,7 @@ _SHOWN_DUE = ["site", "device_id", "due", *_DATES, "measured_output", "part_numb
 def forecast(
     readings: Annotated[Path, typer.Argument(help="A file with device_id, hours and relative_output")],
     options: ReadOptions,
-    model: Annotated[
-        Path | None, typer.Option("--model", metavar="MODEL", help="From `light train`, or `generic`  [default: learn]")
-    ] = None,
+    model: Model = None,
     at: Annotated[
         Path | None,
         typer.Option(

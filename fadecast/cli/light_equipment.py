@@ -9,6 +9,7 @@ import typer
 from fadecast.cli.common import (
     Config,
     Format,
+    Model,
     ReadOptions,
     Report,
     date_option,
@@ -22,9 +23,6 @@ from fadecast.errors import InputError
 app = typer.Typer()
 
 Readings = Annotated[Path, typer.Argument(help="A file of readings, as for `light forecast`")]
-Model = Annotated[
-    Path | None, typer.Option("--model", metavar="MODEL", help="From `light train`, or `generic`  [default: learn]")
-]
 Limit = Annotated[float | None, typer.Option(help="The share of new that a unit must deliver  [default: 0.7]")]
 Irradiance = Annotated[float | None, typer.Option(help="In place of --limit: the least sum of a unit's readings")]
 

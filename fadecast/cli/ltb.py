@@ -10,6 +10,7 @@ import typer
 from fadecast.cli.common import (
     Config,
     Format,
+    Ignore,
     ReadOptions,
     Report,
     date_option,
@@ -47,7 +48,6 @@ AsOf = Annotated[date | None, date_option("The day on which the catalog stood as
 Since = Annotated[
     date | None, date_option("The catalog has dropped the parts that ended before this day  [default: from its dates]")
 ]
-Ignore = Annotated[list[str] | None, typer.Option(metavar="HEADER", help="Never use this column as a feature")]
 Keep = Annotated[list[str] | None, typer.Option(metavar="HEADER", help="Use it even if it seems to give the answer")]
 
 

@@ -9,6 +9,7 @@ import typer
 from fadecast.cli.common import (
     Config,
     Format,
+    Model,
     ReadOptions,
     Report,
     date_option,
@@ -29,10 +30,6 @@ app = typer.Typer()
 SupplyFile = Annotated[Path | None, typer.Option("--supply", metavar="FILE", help="Stock, orders, use and costs")]
 ReadingsFile = Annotated[
     Path | None, typer.Option("--readings", metavar="FILE", help="Light readings, to plan by wear")
-]
-ModelFile = Annotated[
-    Path | None,
-    typer.Option("--model", metavar="FILE", help="A light model for the readings, or `generic`  [default: learn]"),
 ]
 AsOf = Annotated[date | None, date_option("The day to plan from  [default: today]")]
 
@@ -65,7 +62,7 @@ def plan(
     supply: SupplyFile = None,
     readings: ReadingsFile = None,
     cases: Annotated[Path | None, typer.Option(metavar="FILE", help="Cases, whose decisions the plans follow")] = None,
-    model: ModelFile = None,
+    model: Model = None,
     service_level: Annotated[
         float | None, typer.Option(help="The chance that a quantity suffices  [default: 0.95]")
     ] = None,

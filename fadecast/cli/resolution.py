@@ -5,12 +5,10 @@ from typing import Annotated
 
 import typer
 
-from fadecast.cli.common import Config, Format, ReadOptions, Report, print_table, progress, reads_files
-from fadecast.cli.plan import AsOf, Catalogs, ModelFile, ReadingsFile, SupplyFile
+from fadecast.cli.common import Config, Format, Ignore, Model, ReadOptions, Report, print_table, progress, reads_files
+from fadecast.cli.plan import AsOf, Catalogs, ReadingsFile, SupplyFile
 
 app = typer.Typer(help="Recommend what to do about obsolescence cases.", no_args_is_help=True)
-
-Ignore = Annotated[list[str] | None, typer.Option(metavar="HEADER", help="Never use this column as a feature")]
 
 _SHOWN = ["case_id", "part_number", "resolution", "source", "probability", "flag", "like", "why"]
 _HEADINGS = (
@@ -30,7 +28,7 @@ def recommend(
     catalog: Catalogs = None,
     supply: SupplyFile = None,
     readings: ReadingsFile = None,
-    model: ModelFile = None,
+    model: Model = None,
     method: Annotated[
         str | None, typer.Option(metavar="forest|pca-tree", help="The default model, or the published method")
     ] = None,
