@@ -1,10 +1,9 @@
 """BOM files and a table of products, as the messages of the `bom` topic."""
 
 import logging
-import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import PurePath
 from typing import Any
 
@@ -24,7 +23,6 @@ from fadecast.tables.kinds.supply import PRODUCT_FIELDS
 
 log = logging.getLogger(__name__)
 
-_MAKERS_NUMBER = re.compile("mpn1?|(manufacturers?|mfr|mfg|manf)(partnumber|partno|pn|no)1?")
 PAGE_BYTES = limits.MESSAGE_BYTES // 2
 
 
@@ -99,10 +97,7 @@ def _product_names(sources: Sequence[Source]) -> list[str]:
 def _own_cells(table: Table, options: ReadOptions | None) -> pl.DataFrame:
     """The table, with each column whose header is not enough to go by put where its cells say that it belongs."""
     frame, named = table.frame, (options or ReadOptions()).for_kind("bom").columns
-    # Beside a firm's own part number, the maker's is left over among the other columns.
-    makers = [name for name in frame.columns if _MAKERS_NUMBER.fullmatch(fold(name))][:1]
-    note_columns(replace(table, frame=frame.drop(makers)), "bom")
-    frame = frame.with_columns(pl.col(makers).alias("mpn"))
+    note_columns(table, "bom")
     if "stock" in table.found and "stock" not in named and stock_is_a_sellers(table):
         header = table.headers["stock"]
         log.warning(

@@ -3,22 +3,21 @@
 import logging
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from itertools import islice
 from pathlib import Path
+
+import polars as pl
 
 from fadecast.errors import InputError
 from fadecast.messages.outputs import Message, Outputs, Record
 from fadecast.settings import Settings
 from fadecast.tables.grid import ROW
 from fadecast.tables.options import ReadOptions
-from fadecast.tables.ordering import in_order
 from fadecast.tables.parts import read_parts
 from fadecast.tables.reader import Table
 from fadecast.tables.readings import read_readings
 
 log = logging.getLogger(__name__)
 
-CHUNK = 20_000
 Process = Callable[[str, Sequence[Record]], Outputs]
 
 
@@ -31,8 +30,7 @@ def accepted_messages(
     if kind == "parts":
         from fadecast.streams.catalog import CatalogProcessor
 
-        table = read_parts(file, options)
-        return _accepted(table, table.frame[ROW].to_list(), CatalogProcessor().process)
+        return _accepted(read_parts(file, options), CatalogProcessor().process)
     from fadecast.api.supply import supply_messages
 
     messages = supply_messages(kind, file, options)
@@ -50,27 +48,26 @@ def _accepted_readings(table: Table, settings: Settings) -> tuple[Iterator[tuple
         decoder.decode(records, outputs := Outputs())
         return outputs
 
-    return _accepted(table, in_order(table.frame)[ROW].to_list(), decode)
+    return _accepted(table, decode)
 
 
-def _accepted(table: Table, rows: list[int], process: Process) -> tuple[Iterator[tuple[bytes, bytes]], int]:
-    """`rows` are the numbers in the file of the table's messages."""
-    places_by_fault = defaultdict(list)
-    messages, first = table.messages(), 0
-    while records := [Message(key, value) for key, value in islice(messages, CHUNK)]:
+def _accepted(table: Table, process: Process) -> tuple[Iterator[tuple[bytes, bytes]], int]:
+    rows_by_fault = defaultdict(list)
+    accepted = []
+    for chunk in table.encoded():
+        records = list(map(Message, chunk["key"].to_list(), chunk["value"].to_list()))
         if rejections := process(table.kind, records).rejections:
-            places = {id(record): place for place, record in enumerate(records, first)}
-            for rejection in rejections:
-                places_by_fault[rejection.detail].append(places[id(rejection.record)])
-        first += len(records)
-    rejected = {place for places in places_by_fault.values() for place in places}
-    if len(rejected) > len(rows) / 2:  # the rest may be misread too, as when the unit is wrong
-        fault, (place, *_) = next(iter(places_by_fault.items()))
-        raise InputError(
-            f"{table.name}: the daemon would reject most rows, so none is sent. Row {rows[place]}: {fault}"
-        )
-    for fault, (place, *others) in places_by_fault.items():
+            places = {id(record): place for place, record in enumerate(records)}
+            rejected = [places[id(rejection.record)] for rejection in rejections]
+            for rejection, row in zip(rejections, chunk[ROW].gather(rejected), strict=True):
+                rows_by_fault[rejection.detail].append(row)
+            chunk = chunk.filter(~pl.int_range(pl.len()).is_in(rejected))
+        accepted.append(chunk.drop(ROW))
+    count = sum(map(len, accepted))
+    if count < len(table.frame) / 2:  # the rest may be misread too, as when the unit is wrong
+        fault, (row, *_) = next(iter(rows_by_fault.items()))
+        raise InputError(f"{table.name}: the daemon would reject most rows, so none is sent. Row {row}: {fault}")
+    for fault, (row, *others) in rows_by_fault.items():
         more = f" (and {len(others):,} more like it)" if others else ""
-        log.warning("%s, row %s not sent: %s%s", table.name, rows[place], fault, more)
-    accepted = (message for place, message in enumerate(table.messages()) if place not in rejected)
-    return accepted, len(rows) - len(rejected)
+        log.warning("%s, row %s not sent: %s%s", table.name, row, fault, more)
+    return (message for chunk in accepted for message in chunk.iter_rows()), count

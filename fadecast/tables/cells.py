@@ -20,7 +20,14 @@ from fadecast.spelling.text import quoted
 from fadecast.tables.kinds.field import Field
 
 INSTANT = pl.Datetime("us", "UTC")
-_ISO_FORMATS = ["%Y-%m-%dT%H:%M:%SZ", "%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M:%S", "%+"]
+_ISO_FORMATS = [  # polars is quickest with a fixed width, so "%+" comes last
+    *(
+        f"%Y-%m-%d{between}%H:%M:%S{fraction}{zone}"
+        for fraction in ("", ".%3f", ".%6f")
+        for between, zone in (("T", "Z"), (" ", ""), ("T", ""))
+    ),
+    "%+",
+]
 _DECIMAL_REMEDY = "Say which is the decimal mark, with --decimal . or --decimal ,"
 _ORDER_REMEDY = "Say which, with --date-order dmy, mdy or ymd"
 _EPOCH_REMEDY = "Say which, with --epoch 1900 for a spreadsheet or --epoch 1970 for a database"

@@ -52,21 +52,29 @@ def _fit(lines: list[str], separator: str, matcher: Matcher) -> tuple[int, int]:
 def _split_regular(name: str, text: str, separator: str) -> pl.DataFrame | None:
     """Split with polars, which is ten times faster, if each line is one row and quotes stand only around cells."""
     data = text.encode()
-    lines = pl.read_lines(data).to_series()
-    if '"' in text:
-        mark = rf"\x{ord(separator):02x}"
-        cell = f'("([^"]|"")*"|[^"{mark}]*)'
-        if not lines.str.contains(f"^{cell}({mark}{cell})*$").all():
-            return None
-        lines = lines.str.replace_all('"[^"]*"', "")
-    widths = lines.str.count_matches(separator, literal=True) + 1
+    widths = _widths(data, separator)
+    if widths is None:
+        return None
     width = widths.top_k(1).item()
-    check_size(name, len(lines), width)
+    check_size(name, len(widths), width)
     schema = dict.fromkeys(map(str, range(width)), pl.String)
     cells = pl.read_csv(data, has_header=False, separator=separator, schema=schema, missing_columns="insert")
-    if cells.height != len(lines):
+    if cells.height != len(widths):
         return None
     return cells.with_columns(pl.int_range(1, pl.len() + 1).alias(ROW), widths.alias(WIDTH))
+
+
+def _widths(data: bytes, separator: str) -> pl.Series | None:
+    """The number of cells in each line, unless some line has a quote that is not around a cell."""
+    line, is_regular = pl.first(), pl.lit(True)
+    if b'"' in data:
+        mark = rf"\x{ord(separator):02x}"
+        cell = f'("([^"]|"")*"|[^"{mark}]*)'
+        is_regular = line.str.contains(f"^{cell}({mark}{cell})*$")
+        line = line.str.replace_all('"[^"]*"', "")
+    counted = pl.when(is_regular).then(line.str.count_matches(separator, literal=True) + 1)
+    widths = pl.scan_lines(data).select(counted).collect(engine="streaming").to_series()
+    return None if widths.has_nulls() else widths
 
 
 def _split_loose(name: str, text: str, separator: str) -> pl.DataFrame:

@@ -51,7 +51,7 @@ class Matcher:
             raise InputError(f"{kind.name} have no field {next(iter(self.renamed))!r}, only {', '.join(self.fields)}")
         self._headers: dict[str, Claim] = {}
         self._claims: dict[str, Claim | None] = {}
-        for field in kind.fields:
+        for field in (field for field in kind.fields if not field.is_runner_up):
             for rank, alias in enumerate([fold(field.name), *field.aliases.split()]):
                 self._headers.setdefault(alias, (field, rank, None))
                 # A unit after two letters spells too much by chance, such as "tck" or "this".
@@ -109,10 +109,22 @@ class Matcher:
                 first, second = names[best.position], names[others[0][1].position]
                 raise InputError(f"{name} can be {first!r} or {second!r}. Choose with --column {name}={first!r}")
             matches[name] = best
+        matches |= self._runners_up(header, matches)
         for name, match in matches.items():
             if unit := self.fields[name].units.get(fold(units.get(match.position, ""))):
                 matches[name] = match._replace(unit=unit)
         return matches
+
+    def _runners_up(self, header: Sequence[str | None], matches: Mapping[str, Match]) -> dict[str, Match]:
+        taken = {match.position for match in matches.values()}
+        left = [(position, fold(cell)) for position, cell in enumerate(header) if cell and position not in taken]
+        return {
+            field.name: Match(position)
+            for field in self.kind.fields
+            if field.is_runner_up and field.name not in self.named
+            for position, name in reversed(left)
+            if name in (field.name, *field.aliases.split())
+        }
 
     def _match_named(self, header: Sequence[str | None], final: bool) -> dict[str, Match]:
         matches = {}

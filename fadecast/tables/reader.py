@@ -25,6 +25,7 @@ from fadecast.tables.reading_conversion import ReadingConversion
 from fadecast.tables.sources import read_grids
 
 log = logging.getLogger(__name__)
+ROWS_AT_ONCE = 20_000
 _PARTICULARS = re.compile(r"""'.*'|".*"|( down to row )?\d+""")
 
 
@@ -46,27 +47,27 @@ class Table:
         return self.frame.columns
 
     def messages(self) -> Iterator[tuple[bytes, bytes]]:
-        """Each row as a topic's key and JSON value. A device's readings come oldest first.
+        """Each row as a topic's key and JSON value. A device's readings come oldest first."""
+        for chunk in self.encoded():
+            yield from chunk.select("key", "value").iter_rows()
 
-        Supply is a patch, so its empty cells are sent as null, which clears an earlier value. A catalog's are left
-        out, or a refreshed export would erase a notice.
+    def encoded(self) -> Iterator[pl.DataFrame]:
+        """The messages, some at a time, as the columns `key` and `value`, with `_row`.
+
+        Empty cells are left out, or a refreshed export would erase a notice.
         """
         frame = in_order(self.frame) if self.kind == "readings" else self.frame
-        frame = frame.select(name for name in frame.columns if not name.startswith("_"))
-        frame = frame.with_columns(pl.col(pl.Datetime).dt.to_string("%Y-%m-%dT%H:%M:%S%.fZ"))
-        absent = {each.name for each in KINDS[self.kind].fields} - self.found
-        is_patch = self.kind == "supply"
         members = [
-            pl.when(pl.nth(n).is_not_null() | is_patch).then(
-                pl.struct(pl.nth(n)).struct.json_encode().str.slice(1).str.head(-1)
-            )
+            pl.when(pl.nth(n).is_not_null()).then(pl.struct(pl.nth(n)).struct.json_encode().str.slice(1).str.head(-1))
             for n, column in enumerate(frame)
-            if column.name not in absent or column.count()
+            if column.count() and not column.name.startswith("_")
         ]
         key = pl.col(KINDS[self.kind].key).fill_null("")
-        value = pl.concat_str(pl.lit("{"), pl.concat_str(members, separator=",", ignore_nulls=True), pl.lit("}"))
-        for rows in frame.iter_slices(50_000):
-            yield from rows.select(key=key.cast(pl.Binary), value=value.cast(pl.Binary)).iter_rows()
+        inner = pl.concat_str(members, separator=",", ignore_nulls=True) if members else pl.lit("")
+        value = pl.concat_str(pl.lit("{"), inner, pl.lit("}"))
+        for rows in frame.iter_slices(ROWS_AT_ONCE):
+            rows = rows.with_columns(pl.col(pl.Datetime).dt.to_string("%Y-%m-%dT%H:%M:%S%.fZ"))
+            yield rows.select(ROW, key=key.cast(pl.Binary), value=value.cast(pl.Binary))
 
 
 def read_table(source: Source, kind: str | Kind, options: ReadOptions | None = None) -> Table:

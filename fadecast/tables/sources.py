@@ -33,6 +33,7 @@ def read_grids(source: Source, matcher: Matcher, options: ReadOptions) -> list[G
     if data.startswith(_PARQUET):
         return [_read_parquet(name, data)]
     text = _decode(name, data, options.encoding)
+    del data  # which may be a large share of the memory
     if not text or text.isspace():
         raise InputError(f"{name} is empty")
     if re.match(_JSON, text[:10_000]):

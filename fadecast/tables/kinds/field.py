@@ -16,6 +16,8 @@ class Field:
     """Other headers, folded and separated by spaces. Where a file has several, the earliest here wins."""
     units: Mapping[str, Unit] = field(default_factory=dict)
     """What may follow the header or a number, folded."""
+    is_runner_up: bool = False
+    """It gets only a column that is left over once the other fields have theirs."""
 
 
 @dataclass(frozen=True)

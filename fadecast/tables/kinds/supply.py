@@ -123,11 +123,18 @@ _STATUS = Field(
     "lifecyclestatus manufacturerlifecycle1 manufacturerlifecycle lifecycle lifecycle1 productstatus partstatus "
     "lifecyclestage lifecyclephase lifecyclestate",
 )
+_MAKERS_NUMBERS = "mpn1 " + " ".join(
+    maker + number + first
+    for maker in ("manufacturer", "manufacturers", "mfr", "mfg", "manf")
+    for number in ("partnumber", "partno", "pn", "no")
+    for first in ("", "1")
+)
 _SOURCE = (PART_NUMBER, MANUFACTURER, _STATUS)
 BOM = Kind(
     "bom",
     (
         *_SOURCE,
+        Field("mpn", "text", _MAKERS_NUMBERS, is_runner_up=True),  # beside a firm's own part number
         Field(
             "quantity",
             "number",
