@@ -6,25 +6,23 @@ part has stock and costs. Nine in ten are on sale, so most have a forecast LTB d
 
 import argparse
 import json
-import resource
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
+from benchmarks import stopwatch
 from fadecast.models.light.simulator import simulate_fleet
 from fadecast.models.ltb.simulate import simulate_catalog
+from tools.deployment import FADECAST
 
 PRODUCTS = 20
 
 
-def write_files(folder: Path, lines: int, devices: int, periods: int, worn_parts: int) -> None:
-    rng = np.random.default_rng(0)
-    catalog = pl.DataFrame(simulate_catalog(3 * lines).rows, infer_schema_length=None)
+def write_files(folder: Path, lines: int, devices: int, periods: int, worn_parts: int, seed: int = 0) -> None:
+    rng = np.random.default_rng(seed)
+    catalog = pl.DataFrame(simulate_catalog(3 * lines, seed).rows, infer_schema_length=None)
     on_sale = pl.col("status") == "Active"
     parts = pl.concat([catalog.filter(on_sale).head(lines * 9 // 10), catalog.filter(~on_sale)]).head(lines)
     catalog.write_csv(folder / "catalog.csv")
@@ -53,7 +51,9 @@ def write_files(folder: Path, lines: int, devices: int, periods: int, worn_parts
         holding_rate=pl.lit(0.15),
         substitution_cost=pl.lit(20_000),
     ).write_csv(folder / "supply.csv")
-    readings = pl.DataFrame(simulate_fleet(devices, periods, start="2026-08-01").readings)
+    if not devices:
+        return
+    readings = pl.DataFrame(simulate_fleet(devices, periods, seed, start="2026-08-01").readings)
     part_of = parts["part_number"].gather(readings["device_id"].rank("dense") % worn_parts)
     readings.with_columns(part_number=part_of).write_csv(folder / "readings.csv")
 
@@ -61,23 +61,22 @@ def write_files(folder: Path, lines: int, devices: int, periods: int, worn_parts
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--lines", type=int, default=5000)
-    parser.add_argument("--devices", type=int, default=20_000)
+    parser.add_argument("--devices", type=int, default=20_000, help="0 for no readings")
     parser.add_argument("--periods", type=int, default=20, help="readings per device")
     parser.add_argument("--worn-parts", type=int, default=20, help="part numbers among the devices")
+    parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
+    kinds = ["catalog", "products", "supply", *["readings"] * bool(arguments.devices)]
+    command = [*FADECAST, "plan", "bom.csv", "--as-of=2027-01-01", "--format=jsonl"]
+    command += [f"--{kind}={kind}.csv" for kind in kinds]
     with tempfile.TemporaryDirectory() as name:
-        write_files(Path(name), **vars(arguments))
-        command = [str(Path(sys.executable).with_name("fadecast")), "plan", "bom.csv", "--as-of", "2027-01-01"]
-        command += [f"--{kind}={kind}.csv" for kind in ("catalog", "products", "supply", "readings")] + [
-            "--format=jsonl"
-        ]
-        for _ in range(2):  # the first run may have to compile
-            before, start = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
-            plans = subprocess.run(command, cwd=name, check=True, stdout=subprocess.PIPE).stdout.count(b"\n")
-            after, wall = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter() - start
-    cpu = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
-    figures = {"plans": plans, "cpu_s": round(cpu, 1), "wall_s": round(wall, 1), "peak_mb": after.ru_maxrss // 1024}
-    print(json.dumps(vars(arguments) | figures))
+        folder = Path(name)
+        write_files(folder, 100, 50, arguments.periods, 1)
+        stopwatch.run(command, folder)  # which may have to compile
+        write_files(folder, **vars(arguments))
+        cost = stopwatch.run(command, folder)
+        plans = (folder / "out").read_bytes().count(b"\n")
+    print(json.dumps(vars(arguments) | {"plans": plans} | cost._asdict()))
 
 
 if __name__ == "__main__":
