@@ -1,10 +1,12 @@
 """One worker's limits on real Kafka, with simulated readings: `python -m benchmarks.scale [STUDY...]`."""
 
+import gc
 import json
 import signal
 import sys
 import threading
 import time
+from collections import Counter
 from collections.abc import Iterator
 from datetime import date
 from itertools import chain, islice
@@ -57,11 +59,19 @@ def cost(broker: Broker) -> Figures:
 
 
 def million(broker: Broker) -> Figures:
-    """A million devices, started 5 million readings behind, then killed and restored."""
-    with rig.prepared(broker, rig.simulated(1_000_000, 5)) as deployment:
+    """A million devices: 5 million readings behind, then 4 minutes at 10,000 a second, then killed and restored.
+
+    Every reading is a full update.
+    """
+    readings = rig.simulated(1_000_000, 8)
+    with rig.prepared(broker, islice(readings, 5_000_000)) as deployment:
+        live = list(islice(readings, 2_400_000))
         worker = deployment.start()
         figures: Figures = {"cost_us": _cost(deployment, [worker], 1_200_000, 4_800_000)}
         _wait_done(worker, 5_000_000)
+        before = _chores(deployment)
+        figures |= _quantiles(_latencies_ms(deployment, live, 10_000))
+        figures["meanwhile"] = _chores(deployment) - before
         figures["peak_mb"] = round(rig.peak_memory_mb(worker.process.pid))
         worker.end(signal.SIGKILL)
         time.sleep(32)  # until the group has given it up
@@ -71,6 +81,14 @@ def million(broker: Broker) -> Figures:
         figures["restored_devices"] = wait_for(lambda: (n := worker.metric("fadecast_devices")) >= 1e6 and n, "gauges")
         figures["restored_peak_mb"] = round(rig.peak_memory_mb(worker.process.pid))
     return figures
+
+
+def _chores(deployment: Deployment) -> Counter[str]:
+    """How many ticks, checkpoints and trainings there have been."""
+    ticks = sum(b'"event":"tick"' in record.value() for record in deployment.records("journal"))
+    trainings = sum(b'"event":"finish"' in record.value() for record in deployment.records("learner-journal"))
+    checkpoints = sum(record.key().endswith(b"/checkpoint") for record in deployment.records("state"))
+    return Counter(ticks=ticks, checkpoints=checkpoints, trainings=trainings)
 
 
 def backlog(broker: Broker) -> Figures:
@@ -100,7 +118,11 @@ def _latencies_ms(deployment: Deployment, readings: rig.Readings, rate: int) -> 
     for index, (key, _) in reversed(list(enumerate(readings))):
         waiting.setdefault(key, []).append(index)
     consumer = deployment.consumer(**{"fetch.wait.max.ms": 5})
-    consumer.assign(deployment.partitions("forecasts"))
+    starts = deployment.partitions("forecasts")
+    for start in starts:
+        start.offset = consumer.get_watermark_offsets(start)[1]
+    consumer.assign(starts)
+    gc.freeze()  # or the pauses of this process would count
     sent: list[float] = []
     arrived, left = np.zeros(len(readings)), len(readings)
     feeder = threading.Thread(target=_send_paced, args=(deployment, iter(readings), rate, sent))
@@ -140,7 +162,7 @@ def busy(broker: Broker) -> Figures:
         for n in range(len(others))
     )
     with rig.prepared(broker) as deployment:
-        deployment.start().wait_ready()
+        deployment.start(light__refresh_hours=0).wait_ready()
         return _quantiles(_latencies_ms(deployment, list(chain(*zip(others, one, strict=True))), 10_000)[::2])
 
 
