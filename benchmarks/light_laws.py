@@ -13,12 +13,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import brentq
 
+from fadecast.models.constants import BOLTZMANN_EV, ZERO_CELSIUS_K
 from fadecast.models.light import backtest, life
 from fadecast.models.light.history import History
 from fadecast.models.light.layout import Floats
 from fadecast.models.light.learning import learn
 from fadecast.models.light.model import LightModel, builtin_model
-from fadecast.models.light.simulator import BOLTZMANN_EV
 from fadecast.models.light.training import train_model
 
 Law = Callable[[Floats], Floats]
@@ -66,7 +66,7 @@ class Product:
 
     def life_hours(self, celsius: float, milliamps: float) -> float:
         """The median life."""
-        colder = 1 / (celsius + 273.15) - 1 / (COOLEST_C + 273.15)
+        colder = 1 / (celsius + ZERO_CELSIUS_K) - 1 / (COOLEST_C + ZERO_CELSIUS_K)
         by_heat = np.exp(self._activation_ev / BOLTZMANN_EV * colder)
         return self._life_hours * by_heat * (FIELD_MA / milliamps) ** self._current_power
 

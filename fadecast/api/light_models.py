@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from joblib import cpu_count
+from threadpoolctl import threadpool_limits
 
 from fadecast.api.light_readings import FileReadings, Progress
 from fadecast.api.model_files import load_model
@@ -37,7 +38,7 @@ def _learned_from(readings: FileReadings, progress: Progress | None, lives_only:
     samples, part_numbers = _samples_of(readings)
     learn = partial(lessons.better_model, incumbent=builtin_model(), lives_only=lives_only)
     models = ModelSet()
-    with ThreadPoolExecutor(min(cpu_count(), MOST_THREADS)) as threads:
+    with threadpool_limits(1), ThreadPoolExecutor(min(cpu_count(), MOST_THREADS)) as threads:
         taught = zip(samples, threads.map(learn, samples.values()), strict=True)
         for done, (parts, learned) in enumerate(taught, 1):
             if learned:

@@ -9,12 +9,13 @@ import contextlib
 import gc
 import logging
 import socket
+import sys
 from collections.abc import AsyncIterator
 
 from fadecast.daemon.alertmanager import forward_alerts
 from fadecast.daemon.host import Host, Request, Response, Service, View
 from fadecast.daemon.metrics import CONTENT_TYPE, Metrics
-from fadecast.daemon.topic_watch import TopicWatch
+from fadecast.daemon.settings_watch import SettingsWatch
 from fadecast.daemon.warm_up import warm_up
 from fadecast.domain.devices.policy import is_generic
 from fadecast.errors import BrokerError, InputError
@@ -27,14 +28,17 @@ from fadecast.streams.kafka.worker import Worker
 
 log = logging.getLogger(__package__)
 
+# While a training runs Python in another thread, the readings wait this long after each call that lets go of the GIL.
+SWITCH_SECONDS = 0.0005
+
 
 class Daemon(Service):
     def __init__(self, settings: Settings, topics: Topics) -> None:
         super().__init__()
         self.settings = settings
-        self.topic_watch = TopicWatch(settings)
+        self.settings_watch = SettingsWatch(settings)
         self._durable = topics.durable
-        self.metrics = Metrics(gauges=lambda: self.worker.gauges() | self.topic_watch.gauges)
+        self.metrics = Metrics(gauges=lambda: self.worker.gauges() | self.settings_watch.gauges)
         self.worker: Worker = Worker(
             settings,
             topics,
@@ -48,7 +52,7 @@ class Daemon(Service):
     async def on_start(self) -> None:
         self.running = asyncio.create_task(self._run())
         if self._durable:
-            self.add_future(self.topic_watch.run())
+            self.add_future(self.settings_watch.run())
             self.add_future(keep_digests(self.settings, lambda: self.worker.owns_supply))
         if self.settings.alertmanager_url:
             self.add_future(self._forward_alerts())
@@ -62,9 +66,8 @@ class Daemon(Service):
     async def _run(self) -> None:
         log.info("loading the kernels; the first start compiles them, which takes about a minute")
         await in_daemon_thread(lambda: warm_up(self.settings.policies()))
-        # Batches are many short-lived objects with no cycles, and collecting among them is wasted time.
-        gc.freeze()
-        gc.set_threshold(100_000, 20, 20)
+        gc.freeze()  # all that has been loaded stays, so no collection need look at it again
+        sys.setswitchinterval(SWITCH_SECONDS)
         self._working = True
         await self.worker.run()
 

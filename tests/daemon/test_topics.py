@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from fadecast.daemon.topic_watch import TopicWatch
+from fadecast.daemon.settings_watch import SettingsWatch
 from fadecast.errors import BrokerError
 from fadecast.streams.kafka import clients, cluster, follow, topics
 from fadecast.streams.kafka.topic_table import DAY_MS, TOPICS
@@ -48,7 +48,7 @@ def test_input_of_the_first_release_is_mended_so_that_no_clock_matters(deploymen
 
 def test_a_change_for_the_worse_is_noticed_while_running(deployment, caplog):
     ensure(deployment, "readings")
-    watch = TopicWatch(options_of(deployment))
+    watch = SettingsWatch(options_of(deployment))
     asyncio.run(watch.check())
     assert watch.gauges == {("unsafe_topic_settings", ""): 0}
     create(deployment, "alerts", 1, {"retention.ms": "60000"})

@@ -6,10 +6,10 @@ import numpy as np
 
 from fadecast.domain.devices import fouling, reversible, ring, stress
 from fadecast.domain.devices.records import REPLACED, Array, Device
+from fadecast.models.constants import NORMAL_90
 from fadecast.models.light import wear
 from fadecast.models.light.wear import inner
 
-SIGMAS_AT_P10 = 1.2816
 PACE_PER_KELVIN = 0.04  # at a usual activation energy
 
 
@@ -63,4 +63,4 @@ def life_widening(device: Device, output: float) -> float:
     """
     doubt = math.hypot(fouling.doubt(device), reversible.doubt(device))
     of_pace = doubt / (abs(1 - output) + doubt) if doubt else 0.0
-    return 1 + SIGMAS_AT_P10 * math.hypot(of_pace, PACE_PER_KELVIN * stress.unseen_seasons(device))
+    return 1 + NORMAL_90 * math.hypot(of_pace, PACE_PER_KELVIN * stress.unseen_seasons(device))

@@ -10,6 +10,7 @@ import numpy as np
 from fadecast.domain.equipment.policy import EquipmentPolicy
 from fadecast.domain.equipment.units import column
 from fadecast.messages.equipment import DeviceSummary, GroupReport
+from fadecast.models.constants import BOLTZMANN_EV, ZERO_CELSIUS_K
 from fadecast.models.equipment import outliers, pace
 from fadecast.models.equipment.outliers import NO_GROUP, Comparison, Sample, Spreads
 from fadecast.models.light.layout import Floats
@@ -21,7 +22,6 @@ PACE_SPREADS = Spreads(group=0.1, unit=0.1, led=0.3)  # of the logarithm
 HEAT_SPREADS = Spreads(group=3.0, unit=1.5, led=2.0)  # in °C
 # What is assumed of stress until the fleet shows better: an activation energy in eV, and a power of current.
 STRESS_EFFECTS, STRESS_ERRORS = np.array([0.4, 1.2]), np.array([0.15, 0.5])
-BOLTZMANN_EV, KELVIN = 8.617333e-5, 273.15
 
 TOO_YOUNG = f"too few of its devices are known to have lost {pace.LEAST_LOSS:.1%}"
 NO_PEERS = "it has no peers of the same part that have worn enough"
@@ -100,7 +100,7 @@ def _numbers(names: Iterable[str]) -> outliers.Numbers:
 
 def _stresses(parts: outliers.Numbers, temperatures: Floats, currents: Floats) -> Floats:
     """The terms of Arrhenius's law and of a power of current, from the part's mean. What is unknown is at the mean."""
-    terms = [-1 / (BOLTZMANN_EV * (temperatures + KELVIN)), np.log(np.where(currents > 0, currents, np.nan))]
+    terms = [-1 / (BOLTZMANN_EV * (temperatures + ZERO_CELSIUS_K)), np.log(np.where(currents > 0, currents, np.nan))]
     for term in terms:
         means = np.bincount(parts, np.nan_to_num(term)) / np.maximum(np.bincount(parts, np.isfinite(term)), 1)
         term -= means[parts]
@@ -156,7 +156,7 @@ def _add_paces(reports: list[GroupReport], paces: Comparison, measured: set[int]
 def _add_heats(reports: list[GroupReport], heats: Comparison, usual_c: float, activation: float, error: float) -> None:
     for place in np.flatnonzero(np.isfinite(heats.effects)).tolist():
         report, hotter = reports[place], float(heats.effects[place])
-        per_degree = 1 / (BOLTZMANN_EV * (usual_c + KELVIN) * max(usual_c + KELVIN + hotter, 1.0))
+        per_degree = 1 / (BOLTZMANN_EV * (usual_c + ZERO_CELSIUS_K) * max(usual_c + ZERO_CELSIUS_K + hotter, 1.0))
         log_error = per_degree * math.hypot(error * hotter, activation * heats.errors[place])
         report.hotter_c = round(hotter, 1)
         factors = _interval(activation * per_degree * hotter, log_error)

@@ -27,7 +27,8 @@ from fadecast.domain.devices.records import (
 from fadecast.jit import jit
 from fadecast.messages.equipment import SUMMARY_KEY
 from fadecast.messages.readings import LABELS
-from fadecast.models.equipment.unit import CENTURY_HOURS, LOSSES, MEDIAN, NORMAL_90, SHARED
+from fadecast.models.constants import NORMAL_90
+from fadecast.models.equipment.unit import CENTURY_HOURS, LOSSES, MEDIAN, SHARED
 from fadecast.models.light import life, wear
 from fadecast.models.light.layout import CLOCK_HOURS
 from fadecast.models.light.wear import inner

@@ -11,8 +11,9 @@ import numpy as np
 from fadecast.domain.devices.records import HOUR_MS
 from fadecast.domain.equipment.policy import EquipmentPolicy
 from fadecast.messages.equipment import MOST_LISTED, DeviceSummary, UnitFlag, UnitHealth, UnitOutlook
+from fadecast.models.constants import NORMAL_90
 from fadecast.models.equipment import unit
-from fadecast.models.equipment.unit import CENTURY_HOURS, GRID_HOURS, LOSSES, NORMAL_90, Curves, Leds
+from fadecast.models.equipment.unit import CENTURY_HOURS, GRID_HOURS, LOSSES, Curves, Leds
 from fadecast.models.light.layout import Floats
 
 OUTPUT_DECIMALS = 4

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fadecast.models.equipment.unit import LOSSES, NORMAL_90, SHARED, hours_at
+from fadecast.models.constants import NORMAL_90
+from fadecast.models.equipment.unit import LOSSES, SHARED, hours_at
 from fadecast.models.light.layout import Floats
 
 _SCENARIOS = 200  # equally likely values of the shared error

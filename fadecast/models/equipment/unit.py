@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from fadecast.models.constants import NORMAL_90
 from fadecast.models.light.layout import Floats
 
 CENTURY_HOURS = 876_600.0
-NORMAL_90 = 1.2815516
 LOSSES = np.array([0.003, 0.01, 0.025, 0.05, 0.09, 0.14, 0.2, 0.28, 0.38, 0.52, 0.75, 1.2, 2.5])
 """Each is minus the logarithm of the share of today's output that is left."""
 SOON, MEDIAN, LATE, SHARED = range(4)

@@ -13,10 +13,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtr
 
+from fadecast.models.constants import BOLTZMANN_EV, ZERO_CELSIUS_K
 from fadecast.models.lab.paths import Paths
 from fadecast.models.light.layout import Floats
 
-BOLTZMANN_EV = 8.617333e-5
 KNOT_STEP = 0.35  # in log clock
 _STEP_WIDTH = 0.7 * KNOT_STEP
 _STEP_AREA = _STEP_WIDTH * np.sqrt(2 * np.pi)
@@ -60,7 +60,7 @@ def _bend(stress: Floats) -> Floats:
 
 
 def heat_of(temperature_c: Floats) -> Floats:
-    return -1 / (BOLTZMANN_EV * (temperature_c + 273.15))
+    return -1 / (BOLTZMANN_EV * (temperature_c + ZERO_CELSIUS_K))
 
 
 class Curve:

@@ -189,7 +189,7 @@ def _train_block(
     net: Floats32, samples: Floats32, counts: Ints, rows: Ints, weights: Floats32, shares: Floats, change: Floats
 ) -> None:
     before = net.copy()
-    descend(net, samples, PASSES)
+    descend(net, samples, PASSES, len(rows) * ROOTS)
     moved, missed = np.zeros(LANES, np.float32), np.zeros(LANES, np.float32)
     for k in range(WEIGHTS):
         for lane in range(LANES):
@@ -197,7 +197,7 @@ def _train_block(
             ratio = (net[k * LANES + lane] - was) / max(abs(was), np.float32(WEIGHT_FLOOR))
             moved[lane] += ratio * ratio
     for j in range(WINDOW):
-        forward(net, samples[j])
+        forward(net, samples[j], len(rows) * ROOTS)
         for lane in range(LANES):
             if samples[j, RATE * LANES + lane] > 0:
                 miss = net[OUTPUT * LANES + lane] - samples[j, TARGET * LANES + lane]
@@ -229,7 +229,7 @@ def _outputs(p: Floats, weights: Floats32, shares: Floats, points: Floats, rows:
         for k in range(points.shape[1]):
             for slot in range(size):
                 _put_point(p, sample, slot, points, first + slot, k)
-            forward(net, sample)
+            forward(net, sample, size * ROOTS)
             for slot in range(size):
                 value = 0.0
                 for root in range(ROOTS):

@@ -3,6 +3,7 @@
 import math
 from typing import NamedTuple
 
+from fadecast.models.constants import BOLTZMANN_EV, ZERO_CELSIUS_K
 from fadecast.models.light import layout as at
 from fadecast.models.light.layout import Floats
 from fadecast.models.light.state import (
@@ -20,8 +21,6 @@ from fadecast.models.light.state import (
     inner,
 )
 
-_KELVIN = 273.15
-_BOLTZMANN_EV = 8.617333e-5
 _LEAST_MA = 0.01
 _FASTEST = 1e12  # far past any real stress, so that the speed comes back when the stress does
 _MARGIN_C, _FAR_C = 3.0, 30.0  # outside the trained temperatures
@@ -114,8 +113,8 @@ def _changed_speed(p: Floats, s: Floats, temperature: float, current: float) -> 
     was_c = known(s[TEMPERATURE], math.nan if p[at.GENERIC] else p[at.TEMPERATURE_RANGE + at.TYPICAL])
     was_ma = known(s[CURRENT], math.nan if p[at.GENERIC] else p[at.CURRENT_RANGE + at.TYPICAL])
     log = 0.0
-    if was_c > -_KELVIN and temperature > -_KELVIN:
-        log += p[at.ACTIVATION] / _BOLTZMANN_EV * (1 / (was_c + _KELVIN) - 1 / (temperature + _KELVIN))
+    if was_c > -ZERO_CELSIUS_K and temperature > -ZERO_CELSIUS_K:
+        log += p[at.ACTIVATION] / BOLTZMANN_EV * (1 / (was_c + ZERO_CELSIUS_K) - 1 / (temperature + ZERO_CELSIUS_K))
     if was_ma >= 0 and current >= 0:
         log += p[at.CURRENT_POWER] * math.log(max(current, _LEAST_MA) / max(was_ma, _LEAST_MA))
     return min(max(s[SPEED] * math.exp(log), 1 / _FASTEST), _FASTEST)

@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 from scipy.optimize import minimize
 
+from fadecast.models.constants import NORMAL_90
 from fadecast.models.light import backtest
 from fadecast.models.light import layout as at
 from fadecast.models.light.history import History
 from fadecast.models.light.layout import Floats
-from fadecast.models.light.life import NORMAL_90
 from fadecast.models.light.model import Bank, Extrapolation, Law, LightModel
 from fadecast.models.light.products import simulate_tests
 from fadecast.models.light.simulator import simulate_products

@@ -6,8 +6,8 @@ fastest index, so row r of a net is at `net[r * LANES + lane]`. A net is seven u
 the last seven their outputs. A sample is five rows: three inputs, a target and a learning rate. A rate of zero pads
 a short window, and leaves the weights as they are.
 
-The lane count is a constant and lanes never mix, so every net goes through the same instructions, whatever sits
-beside it. That makes results bit-identical however readings are batched.
+Only the lanes that are `used` are worked on. Lanes never mix, so every net goes through the same arithmetic, whatever
+sits beside it. That makes results bit-identical however readings are batched.
 """
 
 from functools import partial
@@ -19,6 +19,7 @@ from fadecast.jit import jit
 from fadecast.models.light.layout import WEIGHTS, Floats
 
 LANES = 64
+VECTOR = 8  # lanes that one instruction serves
 OUTPUT = WEIGHTS + 6
 ROWS = OUTPUT + 1
 FIELDS = 5
@@ -29,6 +30,12 @@ f32 = np.float32
 
 _vectorised = partial(jit, fastmath={"contract", "nnan", "nsz"}, _nrt=False)
 _inlined = partial(_vectorised, forceinline=True, no_cpython_wrapper=True)
+
+
+@_inlined
+def _lanes(used: int) -> int:
+    """Whole vectors. The bound tells the compiler that no two rows overlap."""
+    return min(-(-used // VECTOR) * VECTOR, LANES)
 
 
 @_inlined
@@ -68,26 +75,26 @@ def _learn(net: Floats32, unit: int, lane: int, blame: f32, a: f32, b: f32, c: f
 
 
 @_vectorised
-def forward(net: Floats32, sample: Floats32) -> None:
+def forward(net: Floats32, sample: Floats32, used: int) -> None:
     """Fire every unit on one sample's inputs. A loop per layer keeps each chain of dependent instructions short."""
-    for lane in range(LANES):
+    for lane in range(_lanes(used)):
         a, b, c = _three(sample, 0, lane)
         _fire(net, 0, lane, a, b, c)
         _fire(net, 1, lane, a, b, c)
         _fire(net, 2, lane, a, b, c)
-    for lane in range(LANES):
+    for lane in range(_lanes(used)):
         a, b, c = _three(net, WEIGHTS, lane)
         _fire(net, 3, lane, a, b, c)
         _fire(net, 4, lane, a, b, c)
         _fire(net, 5, lane, a, b, c)
-    for lane in range(LANES):
+    for lane in range(_lanes(used)):
         a, b, c = _three(net, WEIGHTS + 3, lane)
         _fire(net, 6, lane, a, b, c)
 
 
 @_inlined
-def _backward(net: Floats32, sample: Floats32) -> None:
-    for lane in range(LANES):
+def _backward(net: Floats32, sample: Floats32, used: int) -> None:
+    for lane in range(_lanes(used)):
         blame = sample[RATE * LANES + lane] * (net[OUTPUT * LANES + lane] - sample[TARGET * LANES + lane])
         a, b, c = _three(net, WEIGHTS + 3, lane)
         e0, e1, e2 = _learn(net, 6, lane, blame, a, b, c)
@@ -102,12 +109,12 @@ def _backward(net: Floats32, sample: Floats32) -> None:
 
 
 @_vectorised
-def descend(net: Floats32, samples: Floats32, passes: int) -> None:
+def descend(net: Floats32, samples: Floats32, passes: int, used: int) -> None:
     """Pass over the samples in order, with one gradient step on ½(output − target)² after each."""
     for _ in range(passes):
         for i in range(len(samples)):  # iterating over the array itself would lose its contiguity, and the vectors
-            forward(net, samples[i])
-            _backward(net, samples[i])
+            forward(net, samples[i], used)
+            _backward(net, samples[i], used)
 
 
 def train(nets: Floats32, samples: Floats32, passes: int) -> tuple[Floats32, Floats]:
@@ -124,15 +131,15 @@ def train(nets: Floats32, samples: Floats32, passes: int) -> tuple[Floats32, Flo
     blocks = padded.reshape(-1, LANES, ROWS).transpose(0, 2, 1).copy()
     errors = np.zeros((len(blocks), LANES))
     for block, error in zip(blocks, errors, strict=True):
-        _train_block(block.ravel(), lanes.reshape(len(lanes), -1), passes, error)
+        _train_block(block.ravel(), lanes.reshape(len(lanes), -1), passes, min(count, LANES), error)
     return blocks.transpose(0, 2, 1).reshape(-1, ROWS)[:count, :WEIGHTS], errors.ravel()[:count] / len(lanes)
 
 
 @jit
-def _train_block(net: Floats32, samples: Floats32, passes: int, errors: Floats) -> None:
-    descend(net, samples, passes)
+def _train_block(net: Floats32, samples: Floats32, passes: int, used: int, errors: Floats) -> None:
+    descend(net, samples, passes, used)
     for i in range(len(samples)):
         sample = samples[i]
-        forward(net, sample)
+        forward(net, sample, used)
         for lane in range(LANES):
             errors[lane] += (net[OUTPUT * LANES + lane] - sample[TARGET * LANES + lane]) ** 2

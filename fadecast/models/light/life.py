@@ -2,6 +2,7 @@
 
 import math
 
+from fadecast.models.constants import NORMAL_90
 from fadecast.models.light import fleet_law, laws, wear
 from fadecast.models.light import layout as at
 from fadecast.models.light.clock import moment
@@ -23,7 +24,6 @@ REASONS = (
     "the long end lies beyond 6 times the hours observed",
 )
 _GIVEN, _TOO_FEW, _TOO_FAR, _END_TOO_FAR = range(4)
-NORMAL_90 = 1.2815516
 _FEWEST = 3
 _REACH = 6.0  # as in TM-21
 _LEAST_GAIN_ERROR = 0.12  # however smooth a path has been, P10 and P90 allow this error in the damage still to come

@@ -10,12 +10,12 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from fadecast.models.constants import BOLTZMANN_EV, ZERO_CELSIUS_K
 from fadecast.models.light.layout import Floats
 
 Law = Literal["physics", "knee", "logarithmic"]
 Readings = dict[str, NDArray[Any]]
 
-BOLTZMANN_EV = 8.617333e-5
 SITES = {"harbour": (38.0, 1.0), "hillside": (42.0, 0.7), "riverside": (47.0, 0.9), "works": (53.0, 0.6)}  # °C, duty
 PARTS = {"UV365-A": (11_000.0, 0.7), "UV275-B": (7_000.0, 0.6)}  # hours to 70% at 45 °C and 350 mA, stretch
 _LOSS_AT_70 = -np.log(0.7)
@@ -129,7 +129,7 @@ def simulate_products(devices: int = 300, periods: int = 40, seed: int = 0) -> R
 
 def _speed(temperature_c: Floats, current_ma: Floats) -> Floats:
     """The wear clock's speed, which is 1 at 45 °C and 350 mA."""
-    return np.exp(0.35 / BOLTZMANN_EV * (1 / 318.15 - 1 / (temperature_c + 273.15))) * (current_ma / 350) ** 1.5
+    return np.exp(0.35 / BOLTZMANN_EV * (1 / 318.15 - 1 / (temperature_c + ZERO_CELSIUS_K))) * (current_ma / 350) ** 1.5
 
 
 def _wear(rng: np.random.Generator, hours: Floats, lives_per_hour: Floats) -> Floats:

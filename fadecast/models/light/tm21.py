@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fadecast.models.constants import ZERO_CELSIUS_K
 from fadecast.models.light.history import History
 from fadecast.models.light.layout import AT_OUTPUT, Floats
 
@@ -117,7 +118,7 @@ def interpolate(
     Where a crossing was measured, the curve does not give the life, so the lives themselves are interpolated.
     """
     units, duration = min(cool.units, hot.units), min(cool.test_hours, hot.test_hours)
-    low, middle, high = (1 / (celsius + 273.15) for celsius in (cool_c, temperature_c, hot_c))
+    low, middle, high = (1 / (celsius + ZERO_CELSIUS_K) for celsius in (cool_c, temperature_c, hot_c))
     share = (low - middle) / (low - high)
     shorter = min(cool, hot, key=lambda projection: projection.life_hours)
     if not (cool.decay_per_hour > 0 and hot.decay_per_hour > 0):

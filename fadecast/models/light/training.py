@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from fadecast.errors import InputError
+from fadecast.models.constants import NORMAL_90
 from fadecast.models.light import asm, backtest, roots
 from fadecast.models.light import layout as at
 from fadecast.models.light.beyond import bank_for, extrapolation_for
 from fadecast.models.light.history import History
 from fadecast.models.light.kernel import Floats32
 from fadecast.models.light.layout import Floats, Ints
-from fadecast.models.light.life import NORMAL_90
 from fadecast.models.light.model import LightModel, Range, Wear
 from fadecast.models.light.wear import NORMAL_95
 from fadecast.models.light.wear_fit import WearFit, fit_wear

@@ -4,13 +4,13 @@ import math
 
 import numpy as np
 
+from fadecast.models.constants import BOLTZMANN_EV, ZERO_CELSIUS_K
 from fadecast.models.light import layout as at
 from fadecast.models.light.layout import Floats
 from fadecast.models.light.model import LightModel
 
 COOLER_C, DIMMER_SHARE = 10.0, 0.2
 _LEAST_SPAN_C, _LEAST_CURRENT_RATIO = 5.0, 1.1  # training that saw less variety has only assumed the effect
-_KELVIN, _BOLTZMANN_EV = 273.15, 8.617333e-5
 
 
 def typical_output(model: LightModel, hours: Floats) -> Floats:
@@ -28,8 +28,8 @@ def life_if_cooler(model: LightModel) -> float | None:
     seen = model.temperature_c
     if seen is None or seen.highest - seen.lowest < _LEAST_SPAN_C:
         return None
-    kelvin = seen.typical + _KELVIN
-    return math.exp(model.wear.activation_ev / _BOLTZMANN_EV * (1 / (kelvin - COOLER_C) - 1 / kelvin))
+    kelvin = seen.typical + ZERO_CELSIUS_K
+    return math.exp(model.wear.activation_ev / BOLTZMANN_EV * (1 / (kelvin - COOLER_C) - 1 / kelvin))
 
 
 def life_if_dimmer(model: LightModel) -> float | None:

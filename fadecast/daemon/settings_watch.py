@@ -15,7 +15,7 @@ CHECK_SECONDS = 600
 UNSAFE = ("unsafe_topic_settings", "")
 
 
-class TopicWatch:
+class SettingsWatch:
     """It only reports: a worker that stopped would leave input waiting on a topic that may delete it."""
 
     def __init__(self, options: KafkaOptions) -> None:
