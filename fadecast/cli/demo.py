@@ -5,7 +5,7 @@ import contextlib
 import sys
 import webbrowser
 from collections.abc import AsyncIterator
-from datetime import date, timedelta
+from datetime import date
 
 import polars as pl
 
@@ -13,22 +13,21 @@ from fadecast.cli.common import note
 from fadecast.cli.records import print_records, summarise
 from fadecast.daemon.app import free_port
 from fadecast.daemon.embedded import Embedded, open_embedded
-from fadecast.domain.supply.sample import sample_messages
+from fadecast.domain.equipment.sample import DEVICES, WEEKS, sample_readings
+from fadecast.domain.supply.sample import sample_messages, sample_products
 from fadecast.messages.reading_checks import OTHER_UNITS
-from fadecast.models.light.simulator import simulate_fleet
 from fadecast.settings import Settings
 from fadecast.streams.kafka.record import ConsumerRecord
 from fadecast.tables import read_table
 from fadecast.tables.reader import Table
 from fadecast.view.server import DEFAULT_PORT, serve_view
 
-DEVICES, WEEKS = 120, 40
 SECONDS_PER_WEEK = 0.4
 
 
 def simulated_readings() -> Table:
-    fleet = simulate_fleet(DEVICES, WEEKS, start=(date.today() - timedelta(weeks=WEEKS)).isoformat())
-    readings = pl.DataFrame(fleet.readings).with_columns(**{unit.setting: pl.lit(unit.usual) for unit in OTHER_UNITS})
+    units = {unit.setting: pl.lit(unit.usual) for unit in OTHER_UNITS}
+    readings = pl.DataFrame(sample_readings(date.today())).with_columns(**units)
     return read_table(readings, "readings")
 
 
@@ -75,14 +74,14 @@ async def show_live(settings: Settings, readings: Table | None, view_port: int |
 
 
 async def _simulate(embedded: Embedded) -> AsyncIterator[ConsumerRecord]:
-    note(f"The data is simulated: {DEVICES} LEDs over {WEEKS} weeks, and a parts catalog. One forecast in 20 is shown.")
+    note(f"The data is simulated: {DEVICES} LEDs over {WEEKS} weeks, and three products. One forecast in 20 is shown.")
     messages = list(simulated_readings().messages())
     for start in range(0, len(messages), DEVICES):
         async for record in embedded.feed("readings", messages[start : start + DEVICES]):
-            if not record.topic.endswith("forecasts") or record.offset % 20 == 0:
+            if not record.topic.endswith(("forecasts", "units")) or record.offset % 20 == 0:
                 yield record
         await embedded.pause(SECONDS_PER_WEEK)
-    for kind, sample in sample_messages(date.today()).items():
+    for kind, sample in [*sample_messages(date.today()).items(), *sample_products(date.today()).items()]:
         async for record in embedded.feed(kind, sample):
             yield record
 

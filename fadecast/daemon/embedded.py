@@ -23,7 +23,7 @@ from fadecast.streams.kafka.topics import TOPICS, Topics
 from fadecast.streams.kafka.writer import Writer
 
 CHUNK = 1000
-WATCHED = ("forecasts", "alerts", "rejected", "ltb", "resolutions", "plans", "redesigns")
+WATCHED = ("forecasts", "units", "alerts", "rejected", "ltb", "resolutions", "plans", "redesigns")
 
 
 class Embedded:

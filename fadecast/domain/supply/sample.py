@@ -1,4 +1,4 @@
-"""Simulated parts, supply and cases, for the demo."""
+"""Simulated parts, supply, cases and products, for the demo."""
 
 import json
 from collections.abc import Iterable
@@ -50,10 +50,10 @@ def sample_messages(today: date) -> dict[str, list[tuple[bytes, bytes]]]:
     support = {"support_until": date(today.year + 7, 12, 31), "qualification_months": 12, "holding_rate": 0.05}
     leds = {"order_multiple": 50, "substitution_cost": 60_000, "minor_redesign_cost": 140_000, **support}
     supply: list[Fields] = [
-        {"part_number": "UV365-A", "stock": 400, "unit_cost": 9.5, "used_in": "Curing head", **leds},
-        {"part_number": "UV275-B", "stock": 120, "unit_cost": 24, "used_in": "Water reactor", **leds},
+        {"part_number": "UV365-A", "stock": 400, "unit_cost": 9.5, **leds},
+        {"part_number": "UV275-B", "stock": 120, "unit_cost": 24, **leds},
         *(
-            {"part_number": part, "stock": 300 * place, "yearly_use": 80, "unit_cost": 3, "used_in": "Driver"} | support
+            {"part_number": part, "stock": 300 * place, "yearly_use": 80, "unit_cost": 3} | support
             for place, part in enumerate(active)
         ),
     ]
@@ -64,6 +64,43 @@ def sample_messages(today: date) -> dict[str, list[tuple[bytes, bytes]]]:
         "parts": _messages(parts, "part_number"),
         "supply": _messages(supply, "part_number"),
         "cases": _messages(cases, "case_id"),
+    }
+
+
+def sample_products(today: date) -> dict[str, list[tuple[bytes, bytes]]]:
+    """Three BOMs around the fleet's LEDs, with their other parts. Enough of the first's end for a redesign to pay."""
+    introduced = {"introduced": today - timedelta(8 * 365)}
+    parts: list[Fields] = [
+        {"part_number": "DRV-700", "status": "Last Time Buy", "ltb_date": today + timedelta(150), **introduced},
+        {"part_number": "MCU-32F", "status": "Last Time Buy", "ltb_date": today + timedelta(480), **introduced},
+        {"part_number": "SNS-UVC", "status": "NRND", **introduced},
+        {"part_number": "PSU-24V", "status": "Active", "introduced": today - timedelta(400)},
+        {"part_number": "FAN-80", "status": "Obsolete", "ltb_date": today - timedelta(200), **introduced},
+    ]
+    prices_and_stock = {"DRV-700": (14, 150), "MCU-32F": (19, 600), "SNS-UVC": (38, 300), "PSU-24V": (41, 400)}
+    prices_and_stock["FAN-80"] = (6, 900)
+    supply = [
+        {"part_number": part, "unit_cost": price, "stock": stock, "holding_rate": 0.2, "qualification_months": 9}
+        for part, (price, stock) in prices_and_stock.items()
+    ]
+
+    def product(name: str, builds: int, years: int, redesign_cost: int, quantities: dict[str, int]) -> Fields:
+        ends = {"production_until": date(today.year + years, 12, 31), "support_until": date(today.year + 7, 12, 31)}
+        lines = [{"part_number": part, "quantity": quantity} for part, quantity in quantities.items()]
+        figures = {"builds_per_year": builds, "failure_rate": 0.01, "redesign_cost": redesign_cost}
+        return {"product": name, **figures, **ends, "lines": lines}
+
+    products = [
+        product(
+            "Water reactor", 300, 6, 90_000, {"UV275-B": 8, "DRV-700": 2, "MCU-32F": 1, "SNS-UVC": 1, "PSU-24V": 1}
+        ),
+        product("Surface unit", 40, 2, 60_000, {"UV275-B": 6, "DRV-700": 1, "PSU-24V": 1}),
+        product("Curing head", 60, 5, 120_000, {"UV365-A": 12, "FAN-80": 1, "PSU-24V": 1}),
+    ]
+    return {
+        "parts": _messages(parts, "part_number"),
+        "supply": _messages(supply, "part_number"),
+        "bom": _messages(products, "product"),
     }
 
 
