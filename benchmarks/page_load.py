@@ -6,6 +6,7 @@ import statistics
 import sys
 import tempfile
 import time
+from datetime import date, timedelta
 from pathlib import Path
 
 import polars as pl
@@ -17,29 +18,53 @@ from tests.view.browser import chromium, serving
 from tests.view.messages import forecast, values
 from tools.deployment import wait_for
 
-REPEATS = 5
+REPEATS = 3
 READINGS_PER_DEVICE = 40
+TODAY = date(2027, 1, 1)
+
+# What a user then does, each timed until the page has been drawn again.
+ACTIONS = {
+    "search": "Object.assign(byId('search'), {value: 'led-12'}).dispatchEvent(new Event('input'))",
+    "due_by": "change({search: '', due: '2027-09-01'})",
+    "sort": "change({due: '', sort: 'key'})",
+    "export": "exportListed()",
+    "visit": "change({tab: 'visit', sort: ''})",
+    "lots": "change({tab: 'lots'})",
+}
+TIMED = """async () => {{
+    const began = performance.now();
+    {action};
+    await new Promise((drawn) => requestAnimationFrame(() => setTimeout(drawn)));
+    return (performance.now() - began) / 1000;
+}}"""
 
 
 def seconds_to_show(browser: Browser, url: str) -> dict[str, float]:
-    """Medians, from the start of navigation with an empty cache."""
+    """Medians. The table and the chart count from the start of navigation, with an empty cache."""
     runs = []
     for _ in range(REPEATS):
         page = browser.new_page()
+        page.set_default_timeout(300_000)
         page.goto(url, wait_until="commit")
         wait = "shown => document.querySelector(shown) && performance.now() / 1000"
-        runs.append([page.wait_for_function(wait, arg=shown).json_value() for shown in ("#rows tr", "#chart .point")])
+        loads = [page.wait_for_function(wait, arg=shown).json_value() for shown in ("#rows tr", "#chart .point")]
+        runs.append(loads + [page.evaluate(TIMED.format(action=action)) for action in ACTIONS.values()])
         page.close()
-    table, chart = (round(statistics.median(seconds), 2) for seconds in zip(*runs, strict=True))
-    return {"table_seconds": table, "chart_seconds": chart}
+    medians = (round(statistics.median(seconds), 2) for seconds in zip(*runs, strict=True))
+    return dict(zip(["table", "chart", *ACTIONS], medians, strict=True))
+
+
+def device(number: int, chance: random.Random) -> tuple[str, bytes, bytes]:
+    remaining = chance.randrange(1, 20_000)
+    shares = {"p10": 0.75, "p50": 1, "p90": 1.5}
+    dates = {f"threshold_date_{name}": TODAY + timedelta(hours=remaining * share) for name, share in shares.items()}
+    labels = {"site": f"site-{number % 50}", "lot": f"lot-{number // 1000}", "part_number": "UV365-A"}
+    return forecast(f"led-{number}", 7000, remaining, round(chance.uniform(0.7, 1), 5), time=TODAY, **labels, **dates)
 
 
 def main(devices: int) -> None:
     chance = random.Random(0)
-    records = [
-        forecast(f"led-{number}", 7000, chance.randrange(20_000), site=f"site-{number % 50}", part_number="UV365-A")
-        for number in range(devices)
-    ]
+    records = [device(number, chance) for number in range(devices)]
     with chromium() as browser, tempfile.TemporaryDirectory() as folder:
         began = time.process_time()
         with serving(records, []) as (url, _):
@@ -53,7 +78,7 @@ def main(devices: int) -> None:
         readings = readings.with_columns(relative_output=pl.Series([chance.uniform(0.9, 1) for _ in readings["hours"]]))
         path = Path(folder, "report.html")
         began = time.process_time()
-        write_report(path, readings=readings, forecasts=forecasts)
+        write_report(path, readings=readings, forecasts=forecasts, as_of=TODAY)
         cost = {"cpu_seconds": round(time.process_time() - began, 1), "megabytes": round(path.stat().st_size / 1e6, 1)}
         print(json.dumps({"report": seconds_to_show(browser, path.as_uri()), **cost}))
 

@@ -72,7 +72,7 @@ def test_parts_plans_cases_and_alerts_have_their_tabs(page, showing):
         drawn = chart(page, "Expected demand")
         assert drawn["At 95% service"]["y"] == [60, 120, 180]
         assert drawn["Stock and orders"]["y0"] == 30
-        expect(page.locator(".bar")).to_have_text(["Last buy1,200", "Substitution5,000"])
+        expect(page.locator(".bar")).to_contain_text(["Last buy1,200", "Substitution5,000", "By 2031-12-3160"])
 
         page.get_by_role("link", name="Case for UV365-A").click()
         expect(page.locator(".bar")).to_have_text(["Last buy80%", "Stock20%"])

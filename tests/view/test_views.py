@@ -64,7 +64,7 @@ def test_lots_and_sites_have_the_findings_of_their_alerts_which_link_to_them(pag
         choose(page, "Lot 2614")
         listed(page).to_have_text(["Lot 2614", "Site Oslo", "Lot 2615", "Site Lyon"])
         cells(page, "Finding").to_have_text(["Wears fast", "Runs hot", "No finding", "No finding"])
-        fact(page, "Wear").to_contain_text("2.50×1.90 to 3.10")
+        fact(page, "Wear, when found").to_contain_text("2.50×1.90 to 3.10")
         assert chart(page, "this lot")["The devices of this lot"]["y"] == [0.6]
         page.get_by_role("link", name="List its 1 device").click()
         listed(page).to_have_text(["r1-a"])

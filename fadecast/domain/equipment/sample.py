@@ -10,7 +10,8 @@ from fadecast.models.light.simulator import simulate_fleet
 DEVICES, WEEKS = 120, 40
 UNIT_PART, UNIT_SIZE = "UV275-B", 8  # the other part's devices are in no unit
 LOTS = ("2538", "2541", "2544", "2547")
-# The output of those that wear faster is raised to a power.
+# Output is raised to a power: under 1 so that most LEDs are still good, and over 1 for those that wear faster.
+USUAL_POWER = 0.75
 BAD_LOT, BAD_LOT_POWER = "2544", 1.8
 HOT_SITE, HOT_SITE_POWER, EXTRA_HEAT_C = "works", 1.3, 10.0
 FOULED_UNIT, WEEKLY_FOULING, WEEKS_BETWEEN_CLEANINGS = "harbour-1", 0.006, 14
@@ -24,7 +25,7 @@ def sample_readings(today: date) -> dict[str, Any]:
     ).readings
     sites, parts = readings["site"][:DEVICES], readings["part_number"][:DEVICES]
     units, lots = _units(sites, parts), np.resize(LOTS, DEVICES)
-    outputs = readings["relative_output"].reshape(WEEKS, DEVICES)
+    outputs = readings["relative_output"].reshape(WEEKS, DEVICES) ** USUAL_POWER
     events = np.full(outputs.shape, None)
 
     outputs[:, (lots == BAD_LOT) & (parts == UNIT_PART)] **= BAD_LOT_POWER

@@ -40,7 +40,7 @@ const LIFE_COLUMNS = [
 /** The largest value but for outliers, which would shrink every other interval to a dot. */
 function nearlyLargest(values) {
   const sorted = values.filter((value) => value != null).sort((a, b) => a - b);
-  return sorted[Math.ceil(0.8 * (sorted.length - 1))] ?? 0;
+  return sorted[Math.ceil(0.9 * (sorted.length - 1))] ?? 0;
 }
 
 /** The axis that a column of intervals shares. Its ticks are whole numbers. */

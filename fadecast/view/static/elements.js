@@ -4,7 +4,7 @@
 const TONES = Object.fromEntries(Object.entries({
   good: "healthy covered none decided active learned yours bring no_finding",
   info: "untrusted forecast later info declining check redesign_pays",
-  warn: "near_threshold due_soon needs_cleaning low_output near_limit announced watch soon open warning last_buy clean runs_hot too_sure",
+  warn: "near_threshold due_soon needs_cleaning low_output near_limit announced watch soon open warning last_buy clean runs_hot too_sure match_in_doubt",
   bad: "below_threshold below_limit ended short urgent overdue critical replace wears_fast bom_row_rejected has_urgent_parts",
 }).flatMap(([tone, names]) => names.split(" ").map((name) => [name, tone])));
 
@@ -69,6 +69,6 @@ function bar(label, share, figure, tone = "") {
   return el("div", { class: `bar ${tone}` }, el("span", {}, label), length, el("span", { class: "number" }, figure));
 }
 
-function bars(title, values, format, full = Math.max(...present(values).map(([, value]) => value))) {
-  return section(title, present(values).map(([name, value]) => bar(words(name), value / (full || 1), format(value))));
+function bars(title, values, format, full = Math.max(...present(values).map(([, value]) => Math.abs(value)))) {
+  return section(title, present(values).map(([name, value]) => bar(words(name), Math.abs(value) / (full || 1), format(value))));
 }

@@ -81,6 +81,7 @@ const placeIn = (order, name) => (order.includes(name) ? order.indexOf(name) : n
 function compare(a, b, direction) {
   if (a === b) return 0;
   if (a == null || b == null) return (a == null) - (b == null);
+  if (Array.isArray(a)) return direction * (a.length - b.length);
   return direction * (typeof a === "string" ? collator.compare(a, b) : a - b);
 }
 

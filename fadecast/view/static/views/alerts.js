@@ -22,7 +22,8 @@ function standingNow(alert) {
   if (tab === "forecasts") return joined(`Output ${percent(row.measured_output, 1)}`, fouled, left);
   if (tab === "units") return joined(`Delivers ${percent(row.output, 1)}`, left);
   if (tab === "ltb") return joined(words(row.source), row.ltb_date && `LTB ${row.ltb_date}`);
-  return tab === "plans" ? row.reason : null;
+  if (tab === "plans") return joined(words(row.status), row.runs_out && `runs out ${row.runs_out}`, row.last_buy_quantity > 0 && `last buy ${whole(row.last_buy_quantity)}`);
+  return null;
 }
 
 function alertNotes(alerts) {

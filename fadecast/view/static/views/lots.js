@@ -65,9 +65,9 @@ function groupDetail(group) {
     summary: [
       heading(group.name, group.states, words(group.kind), group.part_number, counted(group.devices, "device")),
       facts(
-        group.wear_factor != null && ["Wear", times(group.wear_factor), interval && `${interval}, at like stress`],
+        group.wear_factor != null && [data.report ? "Wear" : "Wear, when found", times(group.wear_factor), interval && `${interval}, at like stress`],
         group.hotter_c != null && ["Against its peers", `${group.hotter_c > 0 ? "+" : ""}${group.hotter_c.toFixed(1)} °C`],
-        group.heat_factor != null && ["Wear from heat", times(group.heat_factor)],
+        group.heat_factor != null && ["Wear from heat", times(group.heat_factor), !data.report && "When found"],
         ["Below threshold", whole(group.below_threshold), `Median output ${percent(group.median_output, 1)}`]),
       group.or_site && callout("warn", "The readings cannot tell this lot from the site ", named(group.or_site), ", so the cause may be either."),
       group.withheld && callout("quiet", el("strong", {}, "Withheld: "), group.withheld),
@@ -92,6 +92,7 @@ VIEWS.lots = {
   tiles: ["wears_fast", "runs_hot", "no_finding"],
   search: ["name", "part_number", "kind"],
   rank: [(row) => -row.findings.length, (row) => row.wear_factor && -row.wear_factor, (row) => row.median_output],
+  note: () => !data.report && "A finding's figures are those with which its alert was raised",
   unexported: ["group", "states"],
   columns: [
     { title: "Lot or site", field: "key", show: (key, row) => rowLink(key, [`${words(row.kind)} `, named(row.name)]) },
@@ -102,7 +103,7 @@ VIEWS.lots = {
     numberColumn("Hotter by", "hotter_c", (excess) => (excess == null ? NONE : `${excess.toFixed(1)} °C`), "minor"),
     numberColumn("Wear", "wear_factor", times, "minor"),
     {
-      legend: "Bars: wear against its peers at like stress, 90% interval",
+      legend: "Bars: wear against peers, 90% interval",
       axis: (rows) => axisOver(0, Math.max(2, ...rows.map((row) => row.wear_factor_high ?? 0)), (factor) => `${factor}×`, 4),
       interval: (row) => [row.wear_factor_low, row.wear_factor, row.wear_factor_high, row.findings.includes("wears_fast") ? "bad" : ""],
     },

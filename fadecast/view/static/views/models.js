@@ -29,7 +29,7 @@ function modelChart({ curve: typical, life_if_10_c_cooler: cooler, life_if_20_pe
 
 function modelDetail(model) {
   const seen = (range, unit) => range && `${between(range.lowest, range.highest, whole) || whole(range.typical)} ${unit} (typically ${whole(range.typical)})`;
-  const stresses = joined(seen(model.temperature_c, "°C"), seen(model.current_ma, "mA"));
+  const stresses = [seen(model.temperature_c, "°C"), seen(model.current_ma, "mA")].filter((range) => range).join(" and ");
   const lifeFact = (label, factor, note) => model.curve && [label, factor ? `${times(factor)} life` : NONE, factor ? note : "Not varied enough"];
   const scoring = data.report && model.origin === "learned"
     ? "The score comes from a trial: a model was learned from the first 70% of each life's hours, and forecast the rest."

@@ -1,13 +1,17 @@
 // Plans: what to buy of each part, and by when. A report also has the BOM rows that gave no part.
 "use strict";
 
+const QUARTERS_LISTED = 4;
+
+const nonZero = (costs) => Object.fromEntries(present(costs).filter(([, cost]) => Math.round(cost) !== 0));
 const isBomRow = (plan) => !plan.ltb_source && (plan.match === "rejected" || plan.match === "skipped");
 const needsAction = (plan) => plan.status !== "covered";
 const actBy = (plan) => (needsAction(plan) ? deadline(plan.act_by) : day(plan.act_by));
 
 function planStates(plan) {
   if (isBomRow(plan)) return plan.match === "rejected" ? ["unplanned", "bom_row_rejected"] : ["bom_row_skipped"];
-  return [plan.status, needsAction(plan) && plan.act_by && plan.act_by < data.today && "overdue"];
+  const isOverdue = needsAction(plan) && plan.act_by && plan.act_by < data.today;
+  return [plan.status, isOverdue && "overdue", plan.match === "ambiguous" && "match_in_doubt", plan.ltb_source === "unlisted" && "not_in_catalog"];
 }
 
 /** A forecast date is marked, since it may be years out. */
@@ -41,6 +45,7 @@ function planDetail(plan, row) {
   if (isBomRow(plan)) {
     return { summary: [heading(row.key, row.states, plan.manufacturer, plan.description), callout(toneOf(row.states.at(-1)), plan.reason)] };
   }
+  const soon = (plan.quarters ?? []).slice(0, QUARTERS_LISTED).map((quarter) => [`By ${quarter.until}`, quarter.cumulative_high]);
   const products = (plan.used_in?.split("; ") ?? []).map((product) => link("redesigns", product));
   return {
     summary: [
@@ -49,7 +54,7 @@ function planDetail(plan, row) {
       facts(
         ["Act by", actBy(plan), plan.order_by && `Order ${plan.order_by}`],
         ["LTB date", ltbDate(plan), plan.ltb_source === "forecast" ? between(plan.ltb_earliest, plan.ltb_latest, (date) => date.slice(0, 7)) : words(plan.ltb_source)],
-        ["Last buy", whole(plan.last_buy_quantity), `${whole(plan.stock)} held, ${whole(plan.on_order)} ordered`],
+        ["Last buy", whole(plan.last_buy_quantity), `${whole(plan.stock)} in stock`, plan.on_order > 0 && `${whole(plan.on_order)} on order`],
         ["Runs out", day(plan.runs_out), plan.runs_out_earliest && `At worst ${plan.runs_out_earliest.slice(0, 7)}`]),
       callout(toneOf(plan.status), plan.reason),
       plan.match_reason && callout("warn", plan.match_reason),
@@ -57,8 +62,9 @@ function planDetail(plan, row) {
     chart: plan.quarters?.length > 0 && (() => planChart(plan)),
     more: [
       bars("Cost of each resolution", plan.costs, whole),
-      bars("What the cost is made of", Object.fromEntries(present(plan.breakdown).filter(([, cost]) => cost > 0)), whole),
-      section("The cost is most sensitive to", plan.most_sensitive_to && words(plan.most_sensitive_to)),
+      bars("What the cost is made of", nonZero(plan.breakdown), whole),
+      bars("How the cost moves if an input is a tenth higher, or the LTB a year earlier", nonZero(plan.sensitivity), whole),
+      bars(`Units needed from today, at ${percent(plan.service_level)} service`, Object.fromEntries(soon), whole),
       bullets("Alternates", plan.alternates),
       ruledOut(plan.ruled_out),
       bullets("Assumed", plan.notes),
@@ -77,7 +83,7 @@ VIEWS.plans = {
   many: "plans",
   empty: "A part has a plan once it is on a BOM. To send one: fadecast send bom FILE",
   states: planStates,
-  tiles: ["short", "overdue", "watch", "unplanned", "bom_row_rejected", "covered", "bom_row_skipped"],
+  tiles: ["short", "overdue", "watch", "unplanned", "covered", "match_in_doubt", "not_in_catalog", "bom_row_rejected", "bom_row_skipped"],
   search: ["part_number", "mpn", "manufacturer", "description", "used_in"],
   filters: ["product"],
   due: { label: "Act by", field: "act_by" },

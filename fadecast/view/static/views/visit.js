@@ -32,7 +32,7 @@ function unitLines(unit, date) {
     const isUndated = unit.remaining_hours_p10 != null ? !unit.limit_date_p10 : unit.replace_count == null;
     return isUndated ? [...lines, line("check", `It has no date: ${unit.withheld ?? "its readings have no time"}`)] : lines;
   }
-  const reason = `With these it lasts ${unit.until ? `until ${unit.until}` : "for the service interval"}. Its limit is ${percent(unit.limit, 1)}`;
+  const reason = `For it to last ${unit.until ? `until ${unit.until}` : "for the service interval"}. Its limit is ${percent(unit.limit, 1)}`;
   for (const [part_number, devices] of Map.groupBy(unit.replace ?? [], (id) => rowOf("forecasts", id)?.part_number ?? null)) {
     lines.push(line("replace", reason, { part_number, devices }));
   }
@@ -54,7 +54,7 @@ function deviceLines(devices, date) {
   ];
   const { site, part_number } = devices[0];
   return lists.flatMap(([action, holds, reason, mayNeedSpares]) => {
-    const chosen = column(devices.filter(holds), "key");
+    const chosen = column(devices.filter(holds), "key").sort();
     return chosen.length > 0 ? [{ ...visitLine({ site, part_number, action, devices: chosen, reason }), mayNeedSpares }] : [];
   });
 }
