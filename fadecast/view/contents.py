@@ -6,7 +6,6 @@ from typing import Any
 import msgspec
 from msgspec.structs import asdict, astuple
 
-from fadecast.domain.catalog.identity import MAKER_MARK
 from fadecast.errors import InputError
 from fadecast.messages.plans import rank_of
 from fadecast.models.light.model import LightModel
@@ -15,7 +14,7 @@ from fadecast.view.rows import ROWS, AlertRow, Row
 
 MODEL_KINDS = ("models", "learned")
 KINDS = (*ROWS, *MODEL_KINDS)
-PART_KINDS = ("ltb", "plans")  # whose keys name the maker too, where two makers share a number
+PART_KINDS = ("ltb", "plans")
 MOST_MARKED = 12  # of a device's alerts, on its chart
 
 _DECODERS = {kind: msgspec.json.Decoder(row, strict=False) for kind, row in ROWS.items()}
@@ -49,8 +48,8 @@ class Contents:
 
     def _take_message(self, kind: str, key: bytes | None, value: bytes) -> None:
         row: Any = _DECODERS[kind].decode(value)
-        if kind in PART_KINDS and _text(key).startswith(row.part_number + MAKER_MARK):
-            row.part_number = _text(key)
+        if kind in PART_KINDS:
+            row.key = _text(key) or row.part_number
         elif kind == "resolutions":
             self._keep_advice(row.case_id, row.state)
         elif kind == "alerts" and row.state == "cleared":

@@ -70,9 +70,11 @@ class Report:
             if kind not in ROWS:
                 self._whole_tables[kind] = {"columns": frame.columns, "rows": frame.rows()}
                 continue
-            frame = _with_bom_rows_named(frame) if kind == "plans" else frame
+            keys = _part_keys(frame) if kind in PART_KINDS else [None] * frame.height
+            if kind == "plans":  # a rejected BOM row may have no part number
+                frame = frame.with_columns(pl.col("part_number").fill_null(""))
             lines = frame.write_ndjson().encode().splitlines()
-            self.contents.take((kind, key, line) for key, line in zip(_keys(kind, frame), lines, strict=True))
+            self.contents.take((kind, key, line) for key, line in zip(keys, lines, strict=True))
             self._kinds.append(kind)
 
     def write(self, path: str | Path, chart_of: ChartOf, scores: Scores | None = None) -> None:
@@ -99,24 +101,25 @@ def _in_words(value: object) -> str:
     return value.name if isinstance(value, Path) else f"{value:,.10g}" if isinstance(value, float) else str(value)
 
 
-def _keys(kind: str, frame: pl.DataFrame) -> list[bytes | None]:
-    """Only parts that share a number need one."""
-    if kind not in PART_KINDS or not {"part_number", "manufacturer"} <= set(frame.columns):
-        return [None] * frame.height
-    key = pl.concat_str("part_number", "manufacturer", separator=MAKER_MARK).cast(pl.Binary)
-    return frame.select(pl.when(pl.col("part_number").is_duplicated()).then(key)).to_series().to_list()
-
-
-def _with_bom_rows_named(plans: pl.DataFrame) -> pl.DataFrame:
-    """A BOM row that gave no plan goes by its place, since it may have no part number, or that of a planned part."""
-    if "bom_rows" not in plans.columns:
-        return plans
-    file = pl.col("bom_files").list.first().str.replace(r"^.*[/\\]", "")
-    place = pl.format("{}, row {}", file, pl.col("bom_rows").list.first())
-    name = pl.concat_str(place, "part_number", separator=": ", ignore_nulls=True)
-    earlier_alike = pl.int_range(pl.len()).over(name)  # on another sheet, or in another folder
-    name = pl.when(earlier_alike > 0).then(pl.format("{} ({})", name, earlier_alike + 1)).otherwise(name)
-    return plans.with_columns(part_number=pl.when(pl.col("id").is_null()).then(name).otherwise("part_number"))
+def _part_keys(frame: pl.DataFrame) -> list[bytes | None]:
+    """As the topics have them. A BOM row that gave no plan goes by its place, since its part may have a plan too."""
+    is_bom_row = pl.col("id").is_null() if "bom_rows" in frame.columns else pl.lit(False)
+    key = pl.col("part_number")
+    if "manufacturer" in frame.columns:
+        is_shared = pl.struct("part_number", is_bom_row.alias("row")).is_duplicated()
+        with_maker = pl.concat_str("part_number", "manufacturer", separator=MAKER_MARK, ignore_nulls=True)
+        key = pl.when(is_shared).then(with_maker).otherwise(key)
+    if "bom_rows" in frame.columns:
+        file = pl.col("bom_files").list.first().str.replace(r"^.*[/\\]", "")
+        place = pl.format("{}, row {}", file, pl.col("bom_rows").list.first())
+        key = (
+            pl.when(is_bom_row)
+            .then(pl.concat_str(place, "part_number", separator=": ", ignore_nulls=True))
+            .otherwise(key)
+        )
+    number = pl.int_range(1, pl.len() + 1).over("key")  # over 1 for the same row of another sheet, or in another folder
+    distinct = pl.when(number > 1).then(pl.format("{} ({})", "key", number)).otherwise("key")
+    return frame.select(key=key).select(distinct.cast(pl.Binary)).to_series().to_list()
 
 
 def _charts_from(readings: pl.DataFrame | None) -> ChartOf:

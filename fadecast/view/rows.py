@@ -57,7 +57,8 @@ class UnitRow(Row):
     withheld: str | None = None
 
 
-class PartRow(Row):
+class PartRow(Row, kw_only=True):
+    key: str = ""  # the record's, which names the maker too where two makers share a number
     part_number: str
     manufacturer: str | None = None
     family: str | None = None
@@ -69,7 +70,8 @@ class PartRow(Row):
     chance_1y: float | None = None
 
 
-class PlanRow(Row):
+class PlanRow(Row, kw_only=True):
+    key: str = ""  # likewise
     part_number: str
     mpn: str | None = None
     manufacturer: str | None = None

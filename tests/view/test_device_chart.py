@@ -3,6 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
+from tests.light_stream.streams import Stream, reading, scaled, wearing
 from tests.view.messages import alert, forecast
 from tests.view.using import chart, choose, fact, open_report
 
@@ -12,7 +13,6 @@ def test_a_years_chart_keeps_its_dip_and_marks_what_happened(page, tmp_path):
     fading = [(168 * week, 1 - week / 200, "") for week in range(20)]
     histories = {
         "dip": [*steady, (8760, 0.60, ""), (8784, 0.86, "")],
-        "late": [*fading[:17], *fading[18:], fading[17]],
         "cleaned": [*fading[:10], (1680, 0.98, "cleaned"), (1848, 0.975, "")],
         "renewed": [*fading, (3360, 1.0, "replaced"), (3528, 0.995, ""), (3696, 0.99, "")],
     }
@@ -33,6 +33,25 @@ def test_a_years_chart_keeps_its_dip_and_marks_what_happened(page, tmp_path):
     drawn = chart(page, "Replaced")
     assert (drawn["Replaced"]["x"], drawn["Readings"]["x"]) == ([3360], [3360, 3528, 3696])
     fact(page, "Life 2").to_have_text("336 h oldMeter 3,696 h")
+
+
+def test_the_live_chart_marks_a_late_reading_a_step_and_only_the_present_lifes_alerts(page, live):
+    weeks = wearing(20, timed=True)
+    recalibrated = scaled(wearing(3, first=20, timed=True), 1.1)
+    recalibrated[0]["event"] = "recalibrated"
+    stream = Stream([*weeks[:17], *weeks[18:], weeks[17], *recalibrated])
+    old_led = [reading(168 * week, 1 - week / 10, device_id="new") for week in range(6)]
+    new_led = wearing(10, device_id="new")
+    stream.send([*old_led, new_led[0] | {"event": "replaced"}, *new_led[1:]])
+    stream.tick(0)
+    assert any(alert["device_id"] == "new" for alert in stream.decoded("alerts"))
+    kinds = "forecasts", "alerts", "charts"
+    with live([(kind, *message) for kind in kinds for message in stream.outputs.messages[kind]]):
+        choose(page, "d")
+        drawn = chart(page, "Late reading")
+        assert (drawn["Late reading"]["x"], drawn["Step"]["x"]) == ([17 * 168], [20 * 168])
+        choose(page, "new")
+        assert "Alert" not in chart(page, "Replaced")
 
 
 def test_a_zoom_lasts_through_new_readings_but_not_through_a_replacement(page, live):

@@ -82,6 +82,15 @@ def test_a_plans_report_has_its_rejected_rows_and_its_products(run, page, tmp_pa
     chart(page, "Part by part")
 
 
+def test_two_makers_parts_of_one_number_are_two_rows_that_export_as_that_number(run, page, tmp_path):
+    catalog = tmp_path / "catalog.csv"
+    catalog.write_text("part_number,manufacturer,ltb_date\n007,Alder,2027-06-30\n007,Birch,2031-01-31\n")
+    run(f"ltb forecast {catalog} --as-of 2027-01-01")
+    assert [(row["part_number"], row["manufacturer"]) for row in exported(page)] == [("007", "Alder"), ("007", "Birch")]
+    page.locator("#rows a").last.click()
+    fact(page, "Last-time buy").to_have_text("2031-01-31")
+
+
 def test_a_report_of_cases_links_to_the_decided_ones_that_they_are_like(run, page):
     printed = run("resolution recommend cases.csv --history decided.csv")
     assert {row["case_id"] for row in exported(page) if row["state"] == "open"} == {row["case_id"] for row in printed}

@@ -40,15 +40,15 @@ function render() {
 
 /** Go to the address, and to the page of the table that has its row. */
 function navigate() {
-  const before = state.tab;
+  const before = { ...state };
   readAddress();
   const place = state.key ? selection().listed.findIndex((row) => row.key === state.key) : -1;
   if (place >= 0) state.page = Math.floor(place / PAGE_ROWS);
-  if (state.tab !== before) byId("scroller").scrollTop = 0;
+  if (state.tab !== before.tab) byId("scroller").scrollTop = 0;
   render();
   byId("detail").scrollTop = 0;
   if (narrowScreen.matches && state.key) scrollTo(0, 0);
-  else document.querySelector("tr[aria-current=true]")?.scrollIntoView({ block: "nearest" });
+  else if (state.tab === before.tab || state.key) scrollToRow(state.key || before.key);
 }
 
 function show(overview) {
@@ -73,9 +73,10 @@ async function poll() {
   const began = performance.now();
   try {
     const status = await ask("status");
+    const version = `${status.version} ${todayInUtc()}`; // on a new day, more may be due
     if (status.loading) showLoading(status);
-    else if (status.version !== shownVersion) show(await ask("overview"));
-    shownVersion = status.loading ? null : status.version;
+    else if (version !== shownVersion) show(await ask("overview"));
+    shownVersion = status.loading ? null : version;
     renderLiveStatus(status);
   } catch (error) {
     if (!(error instanceof NoAnswer)) throw error;

@@ -45,6 +45,11 @@ function renderRows(columns, rows) {
   update("rows", rows.map((row) => el("tr", { "aria-current": row.key === state.key }, columns.map((each) => cell(row, each)))));
 }
 
+function scrollToRow(key) {
+  const place = selection().listed.findIndex((row) => row.key === key);
+  byId("rows").children[place - state.page * PAGE_ROWS]?.scrollIntoView({ block: narrowScreen.matches ? "center" : "nearest" });
+}
+
 byId("previous").onclick = () => change({ page: state.page - 1 });
 byId("next").onclick = () => change({ page: state.page + 1 });
 byId("rows").onclick = ({ target }) => {

@@ -48,7 +48,7 @@ function offlineSummary(view, row) {
 function related(part) {
   const kinds = { ltb: "LTB date", plans: "Plan", resolutions: "Case" };
   const links = Object.entries(kinds).map(([tab, name]) => {
-    const [row] = tab === state.tab ? [] : rowsWith(tab, "part_number", part);
+    const [row] = tab === state.tab ? [] : rowsWith(tab, tab === "resolutions" ? "part_number" : "key", part);
     return row && link(tab, row.key, [`${name} for `, named(part)]);
   });
   return linkLine(...links);

@@ -37,7 +37,7 @@ const FILTERS = {
 
 function takeOverview({ tables, unreadable, report }) {
   memory.clear();
-  Object.assign(data, { tables, unreadable, report, today: report?.as_of ?? day(new Date().toISOString()) });
+  Object.assign(data, { tables, unreadable, report, today: report?.as_of ?? todayInUtc() });
 }
 
 /** What `make` gives, worked out again only when the data or the `inputs` have changed. */

@@ -48,7 +48,7 @@ function modelDetail(model) {
     chart: model.curve && (() => modelChart(model)),
     more: [
       el("p", {}, ORIGINS[model.origin], model.curve && ` It rests on ${whole(model.lives_learned_from)} lives${stresses && `, at ${stresses}`}.`),
-      smallPrint(scoring),
+      smallPrint(scoring, data.report && model.origin === "yours" && " If you trained it on these readings, that flatters it."),
       linkLine(model.key !== NO_PART && linkTo({ tab: "forecasts", part: model.key }, `List its ${counted(model.devices, "device")}`)),
     ],
   };

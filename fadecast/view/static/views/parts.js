@@ -48,7 +48,7 @@ VIEWS.ltb = {
   due: { label: "May end by", field: "may_end_from" },
   // The soonest first, and of what has ended, the most recent.
   rank: [buyingOrder, (row) => row.ltb_date && yearOf(row.ltb_date) * (row.source === "ended" ? -1 : 1)],
-  unexported: ["may_end_from", "states"],
+  unexported: ["key", "may_end_from", "states"],
   columns: [
     keyColumn("Part"),
     nameColumn("Family", "family"),

@@ -87,6 +87,7 @@ VIEWS.plans = {
   search: ["part_number", "mpn", "manufacturer", "description", "used_in"],
   filters: ["product"],
   due: { label: "Act by", field: "act_by" },
+  unexported: ["key"],
   rank: [(row) => row.position], // they come with the most urgent first
   columns: [
     { title: "Part, and its products", field: "key", show: (key, row) => [rowLink(key, named(key)), el("small", { class: "muted" }, named(productsInBrief(row)))] },
