@@ -93,7 +93,14 @@ def test_a_product_has_its_health_its_cost_curve_and_its_plans(page, showing):
     records = [
         product("Head", lifecycles={"active": 1}, urgencies={"none": 1}),
         product("Head, large", **redesign, **costs, **health),
-        plan("MCU", used_in="Head, large; Lamp", urgency="urgent", act_by="2027-05-01", ltb_date="2027-11-01"),
+        plan(
+            "MCU",
+            used_in="Head, large; Lamp",
+            lifecycle="last_buy",
+            urgency="urgent",
+            act_by="2027-05-01",
+            ltb_date="2027-11-01",
+        ),
         plan("FAN", used_in="Head", status="covered", urgency="none", act_by="2027-05-01"),
     ]
     with showing(records, "#tab=redesigns"):
@@ -110,7 +117,9 @@ def test_a_product_has_its_health_its_cost_curve_and_its_plans(page, showing):
         cells(page, "LTB date").to_have_text(["2027-11-01"])
         page.get_by_label("Product").select_option("")
         cells(page, "Act by").to_have_text(["2027-05-01 overdue", "2027-05-01"])
-        tiles(page).to_have_text(["2 Plans", "1 Short", "1 Overdue", "1 Covered"])
+        tiles(page).to_have_text(["2 Plans", "1 Urgent", "1 Short", "1 Overdue", "1 Covered"])
+        page.get_by_label("Life cycle").select_option(label="Last buy")
+        cells(page, "Urgency").to_have_text(["UrgentLast buy"])
 
 
 def test_similar_cases_are_links_and_a_decided_case_keeps_its_reasons(page, live):

@@ -1,7 +1,7 @@
 // The address holds all that the user has chosen, so a link, a reload and Back each show the same thing again.
 "use strict";
 
-const CHOICES = ["tab", "key", "search", "site", "part", "lot", "unit", "product", "due", "state", "sort", "descending", "page"];
+const CHOICES = ["tab", "key", "search", "site", "part", "lot", "unit", "product", "lifecycle", "due", "state", "sort", "descending", "page"];
 const state = {};
 
 const addressOf = (choices) => `#${new URLSearchParams(CHOICES.filter((name) => choices[name]).map((name) => [name, choices[name]]))}`;

@@ -24,13 +24,15 @@ function renderTiles(view, { counts, total }) {
   update("tiles", tile("", words(nounFor(total, view.many)), total), names.map((name) => tile(name, words(name), counts.get(name) ?? 0)));
 }
 
+/** A menu would close up repeated spaces. */
+const withAllSpaces = (name) => name.replace(/ (?= )|^ /g, "\u00a0");
+
 function menu(name) {
-  const { label, choices } = FILTERS[name];
+  const { label, choices, inWords = withAllSpaces } = FILTERS[name];
   const all = remembered(`choices ${name}`, () => choices(rowsOf(state.tab)), state.tab, inputsOf(state.tab));
   const offered = new Set([...(all.length > 1 && all.length <= MOST_CHOICES ? all : []), state[name]]);
   offered.delete("");
-  // A menu would close up repeated spaces.
-  const option = (value) => el("option", { value, selected: value === state[name] ? "" : null }, value.replace(/ (?= )|^ /g, "\u00a0"));
+  const option = (value) => el("option", { value, selected: value === state[name] ? "" : null }, inWords(value));
   return offered.size > 0 && el("select", { "aria-label": label, onchange: (event) => change({ [name]: event.target.value }) },
     el("option", { value: "" }, `All ${label.toLowerCase()}s`), [...offered].map(option));
 }

@@ -13,6 +13,7 @@ const times = (factor) => (factor == null ? NONE : `${factor.toFixed(2)}×`);
 const counted = (count, thing) => `${whole(count)} ${thing}${count === 1 ? "" : "s"}`;
 const nounFor = (count, plural) => (count === 1 ? plural.replace(/s\b/g, "").replace(" and ", " or ") : plural);
 const day = (iso) => iso?.slice(0, 10) ?? NONE;
+const month = (iso) => iso.slice(0, 7);
 const todayInUtc = () => day(new Date().toISOString());
 const daysAfter = (iso, days) => day(new Date(Date.parse(iso) + days * DAY_MS).toISOString());
 const instant = (iso) => (iso ? `${new Date(iso).toISOString().slice(0, 16).replace("T", " ")} UTC` : NONE);

@@ -28,6 +28,7 @@ const FILTERS = {
   part: fieldFilter("Part", "part_number"),
   lot: fieldFilter("Lot", "lot"),
   unit: { ...fieldFilter("Unit", "unit_id"), choices: () => [] }, // too many for a menu: a unit's panel links here
+  lifecycle: { ...fieldFilter("Life cycle", "lifecycle"), inWords: words },
   product: {
     label: "Product",
     choices: () => distinct(rowsOf("redesigns"), "product"),

@@ -13,6 +13,7 @@ const DOUBTS = new Map(Object.entries({
 }));
 
 const isWorn = (device) => device.health === "below_threshold" || device.remaining_hours_p50 === 0;
+const isDueNow = (device) => isWorn(device) || device.remaining_hours_p10 === 0;
 
 /** It has a 10% chance to be under its threshold within the month. Without dates, it may run all the time. */
 function isDueSoon(device) {
@@ -33,7 +34,7 @@ function deviceStates(device) {
 }
 
 function replaceBy(device) {
-  if (isWorn(device) || device.remaining_hours_p10 === 0) return el("span", { class: "late" }, "Now");
+  if (isDueNow(device)) return el("span", { class: "late" }, "Now");
   if (device.threshold_date_p10) return deadline(device.threshold_date_p10);
   return device.remaining_hours_p10 == null ? NONE : `In ${hours(device.remaining_hours_p10)}`;
 }
@@ -81,8 +82,8 @@ VIEWS.forecasts = {
   many: "devices",
   empty: "A device appears with its first reading. To send a file of them: fadecast send readings FILE",
   fields: {
-    // One that is worn out has been due at least since it was last read.
-    replace_by: (row) => (isWorn(row) ? [row.time?.slice(0, 10), data.today].sort()[0] : row.threshold_date_p10),
+    // One that is due now has been so at least since it was last read.
+    replace_by: (row) => (isDueNow(row) ? [row.time?.slice(0, 10), data.today].sort()[0] : row.threshold_date_p10),
   },
   states: deviceStates,
   tiles: ["below_threshold", "low_output", "needs_cleaning", "near_threshold", "due_soon", "untrusted", "silent", "healthy"],

@@ -11,14 +11,18 @@ const actBy = (plan) => (needsAction(plan) ? deadline(plan.act_by) : day(plan.ac
 function planStates(plan) {
   if (isBomRow(plan)) return plan.match === "rejected" ? ["unplanned", "bom_row_rejected"] : ["bom_row_skipped"];
   const isOverdue = needsAction(plan) && plan.act_by && plan.act_by < data.today;
-  return [plan.status, isOverdue && "overdue", plan.match === "ambiguous" && "match_in_doubt", plan.ltb_source === "unlisted" && "not_in_catalog"];
+  const doubt = plan.match === "ambiguous" ? "match_in_doubt" : plan.ltb_source === "unlisted" && "not_in_catalog";
+  return [plan.urgency === "urgent" && "urgent", plan.status, isOverdue && "overdue", doubt];
 }
 
 /** A forecast date is marked, since it may be years out. */
 function ltbDate({ ltb_date: date, ltb_source: source }) {
-  if (source === "ended") return date ? `Ended ${date.slice(0, 7)}` : "Ended";
-  return source === "forecast" && date ? el("span", { title: "A forecast" }, `≈ ${date.slice(0, 7)}`) : day(date);
+  if (source === "ended") return date ? `Ended ${month(date)}` : "Ended";
+  return source === "forecast" && date ? el("span", { title: "A forecast" }, `≈ ${month(date)}`) : day(date);
 }
+
+const urgency = (plan) =>
+  [plan.urgency === "none" ? NONE : words(plan.urgency), plan.lifecycle && el("small", { class: "muted" }, plan.lifecycle === "unknown" ? "No status" : words(plan.lifecycle))];
 
 function productsInBrief({ used_in: used }) {
   const [first, ...others] = used?.split("; ") ?? [];
@@ -53,9 +57,9 @@ function planDetail(plan, row) {
         products.length > 0 && ["used in ", separated(products, ", ")]),
       facts(
         ["Act by", actBy(plan), plan.order_by && `Order ${plan.order_by}`],
-        ["LTB date", ltbDate(plan), plan.ltb_source === "forecast" ? between(plan.ltb_earliest, plan.ltb_latest, (date) => date.slice(0, 7)) : words(plan.ltb_source)],
-        ["Last buy", whole(plan.last_buy_quantity), `${whole(plan.stock)} in stock`, plan.on_order > 0 && `${whole(plan.on_order)} on order`],
-        ["Runs out", day(plan.runs_out), plan.runs_out_earliest && `At worst ${plan.runs_out_earliest.slice(0, 7)}`]),
+        ["LTB date", ltbDate(plan), plan.ltb_source === "announced" ? "Announced" : between(plan.ltb_earliest, plan.ltb_latest, month)],
+        ["Last buy", whole(plan.last_buy_quantity), plan.missing?.includes("stock") ? "Stock not given" : `${whole(plan.stock)} in stock`, plan.on_order > 0 && `${whole(plan.on_order)} on order`],
+        ["Runs out", day(plan.runs_out), plan.runs_out_earliest && `At worst ${month(plan.runs_out_earliest)}`]),
       callout(toneOf(plan.status), plan.reason),
       plan.match_reason && callout("warn", plan.match_reason),
     ],
@@ -83,15 +87,15 @@ VIEWS.plans = {
   many: "plans",
   empty: "A part has a plan once it is on a BOM. To send one: fadecast send bom FILE",
   states: planStates,
-  tiles: ["short", "overdue", "watch", "unplanned", "covered", "match_in_doubt", "not_in_catalog", "bom_row_rejected", "bom_row_skipped"],
+  tiles: ["urgent", "short", "overdue", "watch", "unplanned", "covered", "match_in_doubt", "not_in_catalog", "bom_row_rejected", "bom_row_skipped"],
   search: ["part_number", "mpn", "manufacturer", "description", "used_in"],
-  filters: ["product"],
+  filters: ["product", "lifecycle"],
   due: { label: "Act by", field: "act_by" },
   unexported: ["key"],
   rank: [(row) => row.position], // they come with the most urgent first
   columns: [
     { title: "Part, and its products", field: "key", show: (key, row) => [rowLink(key, named(key)), el("small", { class: "muted" }, named(productsInBrief(row)))] },
-    { title: "Urgency", field: "position", style: "minor", show: (_, row) => (row.urgency === "none" ? NONE : words(row.urgency)) },
+    { title: "Urgency", field: "position", style: "minor", show: (_, row) => urgency(row) },
     { title: "Status", field: "status", show: (status, row) => badge(isBomRow(row) ? row.states.at(-1) : status) },
     { title: "Act by", field: "act_by", show: (_, row) => actBy(row) },
     { title: "LTB date", field: "ltb_date", style: "minor", show: (_, row) => ltbDate(row) },
