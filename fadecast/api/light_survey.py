@@ -32,7 +32,7 @@ class Survey:
 
     @cached_property
     def models(self) -> ModelSet:
-        return models_for(self.readings, self._model, self._progress)
+        return models_for(self.readings, self._model, self._progress, lives_only=not self._with_forecasts)
 
     @cached_property
     def run(self) -> FileRun:

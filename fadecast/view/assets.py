@@ -8,7 +8,8 @@ STATIC = Path(__file__).parent / "static"
 
 _SHARED = "formats elements source charts"
 _FOR_VIEWS = "tables address columns"
-_VIEWS = "devices device-chart units visit lots models products plans parts cases alerts"  # in the order of their tabs
+# In the order of their tabs.
+_VIEWS = "devices device-chart units visit visit-lines lots models products plans parts cases alerts"
 _PAGE = "controls listing panel export status app"
 
 SHARED_SCRIPTS = [STATIC / f"{name}.js" for name in _SHARED.split()]

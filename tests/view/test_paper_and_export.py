@@ -18,11 +18,11 @@ def fills_of(sheet, colour):
     return count
 
 
-def test_a_print_holds_every_listed_row_with_its_bar_and_the_chart_whole(page, showing):
+def test_a_print_holds_every_listed_row_with_its_bar_and_the_chart_whole(page, live):
     names = [f"led-{number:03}" for number in range(157)]
     records = [forecast(name, remaining=1000, site="Lyon") for name in names] + [forecast("other", site="Oslo")]
     page.emulate_media(color_scheme="dark")
-    with showing(records, "#tab=forecasts&site=Lyon&key=led-120"):
+    with live(records, "#tab=forecasts&site=Lyon&key=led-120"):
         chart(page, "Readings")
         sheets = printed(page)
         texts = [sheet.extract_text() for sheet in sheets]

@@ -1,10 +1,26 @@
 // The address holds all that the user has chosen, so a link, a reload and Back each show the same thing again.
 "use strict";
 
-const CHOICES = ["tab", "key", "search", "site", "part", "lot", "unit", "product", "lifecycle", "due", "state", "sort", "descending", "page"];
+const CHOICES = [
+  "tab",
+  "key",
+  "search",
+  "site",
+  "part",
+  "lot",
+  "unit",
+  "product",
+  "lifecycle",
+  "due",
+  "state",
+  "sort",
+  "descending",
+  "page",
+];
 const state = {};
 
-const addressOf = (choices) => `#${new URLSearchParams(CHOICES.filter((name) => choices[name]).map((name) => [name, choices[name]]))}`;
+const addressOf = (choices) =>
+  `#${new URLSearchParams(CHOICES.filter((name) => choices[name]).map((name) => [name, choices[name]]))}`;
 const linkTo = (choices, ...content) => el("a", { href: addressOf(choices) }, content);
 const rowLink = (key, content) => linkTo({ ...state, key }, content);
 

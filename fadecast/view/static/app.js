@@ -24,7 +24,8 @@ function render() {
   const view = VIEWS[state.tab];
   renderTabs();
   renderAbout(view);
-  if (rowsOf(state.tab).length === 0 && !view.hasSubjects?.()) return showNothing(`No ${view.many}`, isReport ? "" : view.empty);
+  if (rowsOf(state.tab).length === 0 && !view.hasSubjects?.())
+    return showNothing(`No ${view.many}`, isReport ? "" : view.empty);
   const found = selection();
   settleChoice(view, found.listed);
   document.title = joined(state.key, view.title, "fadecast");
@@ -84,7 +85,10 @@ async function poll() {
     renderStatus("● Offline", "bad", `fadecast view does not answer.${staleness()}`);
   } finally {
     // A very large fleet is asked for less often, so that the page stays quick to use.
-    setTimeout(poll, state.tab ? Math.min(Math.max(POLL_MS, 10 * (performance.now() - began)), LONGEST_POLL_MS) : POLL_MS / 4);
+    setTimeout(
+      poll,
+      state.tab ? Math.min(Math.max(POLL_MS, 10 * (performance.now() - began)), LONGEST_POLL_MS) : POLL_MS / 4,
+    );
   }
 }
 

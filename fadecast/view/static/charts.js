@@ -12,7 +12,7 @@ const colour = (name) => getComputedStyle(document.documentElement).getPropertyV
 const column = (rows, name) => rows.map((row) => row[name]);
 const isPrinting = () => document.documentElement.classList.contains("printing");
 
-/** `describe` gives the traces, axes and shapes. Zoom and hidden traces last for as long as `subject` stays the same. */
+/** `describe` gives the traces, axes and shapes. Zoom and hidden traces last while `subject` stays the same. */
 function drawChart(element, describe, subject) {
   element.redraw = () => drawChart(element, describe, subject);
   const { traces, xaxis, yaxis, shapes } = describe();
@@ -29,7 +29,15 @@ function drawChart(element, describe, subject) {
     paper_bgcolor: colour("card"),
     plot_bgcolor: colour("card"),
     showlegend: true,
-    legend: { orientation: "h", x: 0, y: 1.01, yanchor: "bottom", traceorder: "normal", font: { size: 11 }, ...(isNarrow && TWO_COLUMNS) },
+    legend: {
+      orientation: "h",
+      x: 0,
+      y: 1.01,
+      yanchor: "bottom",
+      traceorder: "normal",
+      font: { size: 11 },
+      ...(isNarrow && TWO_COLUMNS),
+    },
     dragmode: matchMedia("(pointer: coarse)").matches ? false : "zoom", // a finger scrolls the page
   };
   chartSizes.observe(element);
@@ -47,27 +55,44 @@ function setPrinting(printing) {
 }
 
 const chartSizes = new ResizeObserver((entries) => {
-  if (entries.some(({ target }) => target.layout?.width !== target.clientWidth || target.layout?.height !== target.clientHeight)) redrawCharts();
+  if (
+    entries.some(
+      ({ target }) => target.layout?.width !== target.clientWidth || target.layout?.height !== target.clientHeight,
+    )
+  )
+    redrawCharts();
 });
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", redrawCharts);
 addEventListener("beforeprint", () => setPrinting(true));
 addEventListener("afterprint", () => setPrinting(false));
 
-const curve = (name, x, y, hovertemplate, style) =>
-  ({ name, x, y, hovertemplate, mode: x.length > 1 ? "lines" : "markers", line: { width: 2.5, color: colour("accent"), ...style } });
+const curve = (name, x, y, hovertemplate, style) => ({
+  name,
+  x,
+  y,
+  hovertemplate,
+  mode: x.length > 1 ? "lines" : "markers",
+  line: { width: 2.5, color: colour("accent"), ...style },
+});
 
 const points = (name, x, y, hovertemplate, marker) => ({ name, x, y, hovertemplate, mode: "markers", marker });
 
 function band(name, x, low, high) {
   return {
-    name, x: [...x, ...x.toReversed()], y: [...high, ...low.toReversed()],
-    mode: "none", fill: "toself", fillcolor: `${colour("accent")}33`, hoverinfo: "skip",
+    name,
+    x: [...x, ...x.toReversed()],
+    y: [...high, ...low.toReversed()],
+    mode: "none",
+    fill: "toself",
+    fillcolor: `${colour("accent")}33`,
+    hoverinfo: "skip",
   };
 }
 
 /** A line across the chart, or with `x` a line down it. */
 function rule(name, tone, { x, y }) {
-  const where = x != null ? { x0: x, x1: x, yref: "paper", y0: 0, y1: 1 } : { xref: "paper", x0: 0, x1: 1, y0: y, y1: y };
+  const where =
+    x != null ? { x0: x, x1: x, yref: "paper", y0: 0, y1: 1 } : { xref: "paper", x0: 0, x1: 1, y0: y, y1: y };
   return { type: "line", name, showlegend: true, ...where, line: { color: colour(tone), width: 1.5, dash: "dash" } };
 }
 

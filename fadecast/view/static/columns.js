@@ -7,8 +7,18 @@
 const keyColumn = (title) => ({ title, field: "key", show: (key) => rowLink(key, named(key)) });
 const nameColumn = (title, field, style = "minor") => ({ title, field, style, show: (name) => named(name) || NONE });
 const wordColumn = (title, field) => ({ title, field, style: "minor", show: words });
-const numberColumn = (title, field, show = whole, style = "") => ({ title, field, style: `number ${style}`, show: (value) => show(value) });
-const stateColumn = (title, field) => ({ title, field, style: "states", show: (_, row) => separated(row.states.map(badge), " ") });
+const numberColumn = (title, field, show = whole, style = "") => ({
+  title,
+  field,
+  style: `number ${style}`,
+  show: (value) => show(value),
+});
+const stateColumn = (title, field) => ({
+  title,
+  field,
+  style: "states",
+  show: (_, row) => separated(row.states.map(badge), " "),
+});
 const proseColumn = (title, field) => ({ title, field, style: "prose", show: (text) => text });
 
 /** A date by which something must be done. One that has passed says so. */
@@ -24,7 +34,12 @@ function remainingLife({ remaining_hours_p10: least, remaining_hours_p50: median
 
 /** Of a device or a unit. */
 const LIFE_COLUMNS = [
-  { title: "Remaining life", field: "remaining_hours_p50", style: "number minor", show: (_, row) => remainingLife(row) },
+  {
+    title: "Remaining life",
+    field: "remaining_hours_p50",
+    style: "number minor",
+    show: (_, row) => remainingLife(row),
+  },
   {
     legend: "Bars: P10 to P90, in operating hours",
     axis(rows) {
@@ -32,7 +47,10 @@ const LIFE_COLUMNS = [
       return axisOver(0, Math.max(most, 500), (value) => (value < 1000 ? whole(value) : `${value / 1000}k`), 3);
     },
     interval: (row) => [
-      row.remaining_hours_p10, row.remaining_hours_p50, row.remaining_hours_p90, row.remaining_hours_p50 === 0 ? "bad" : "",
+      row.remaining_hours_p10,
+      row.remaining_hours_p50,
+      row.remaining_hours_p90,
+      row.remaining_hours_p50 === 0 ? "bad" : "",
     ],
   },
 ];
@@ -54,14 +72,22 @@ function axisOver(least, most, label, mostSteps = 5) {
   const place = (value) => 100 * Math.min(Math.max((value - start) / (steps * step), 0), 1);
   const mark = (kind, value, text) => el("span", { class: kind, style: `left: ${place(value)}%` }, text);
   return {
-    labels: () => el("div", { class: "track" }, ticks.map((tick) => mark("label", tick, label(tick)))),
+    labels: () =>
+      el(
+        "div",
+        { class: "track" },
+        ticks.map((tick) => mark("label", tick, label(tick))),
+      ),
     /** An interval that runs off the axis, or has no upper end, fades out. */
     interval(low, middle, high, tone = "") {
       const open = high == null || high > ticks.at(-1);
       const style = `left: ${place(low)}%; right: ${open ? 0 : 100 - place(high)}%`;
-      return el("div", { class: `track ticked ${tone}`, style: `--steps: ${steps}` },
+      return el(
+        "div",
+        { class: `track ticked ${tone}`, style: `--steps: ${steps}` },
         low != null && el("span", { class: open ? "interval open" : "interval", style }),
-        middle != null && middle >= start && middle <= ticks.at(-1) && mark("point", middle));
+        middle != null && middle >= start && middle <= ticks.at(-1) && mark("point", middle),
+      );
     },
   };
 }

@@ -14,14 +14,24 @@ function renderTabs() {
 /** The first state always has a tile, and the others where any row of the whole table is in them. */
 function renderTiles(view, { counts, total }) {
   const tile = (name, label, count) =>
-    el("button", {
-      class: `card ${name && count ? toneOf(name) : ""}`,
-      "aria-pressed": name !== "" && name === state.state,
-      onclick: () => change({ state: name === state.state ? "" : name }),
-    }, el("strong", {}, whole(count)), " ", label);
+    el(
+      "button",
+      {
+        class: `card ${name && count ? toneOf(name) : ""}`,
+        "aria-pressed": name !== "" && name === state.state,
+        onclick: () => change({ state: name === state.state ? "" : name }),
+      },
+      el("strong", {}, whole(count)),
+      " ",
+      label,
+    );
   const known = remembered(`states ${state.tab}`, () => countStates(rowsOf(state.tab)), inputsOf(state.tab));
   const names = view.tiles.filter((name, place) => place === 0 || known.has(name) || name === state.state);
-  update("tiles", tile("", words(nounFor(total, view.many)), total), names.map((name) => tile(name, words(name), counts.get(name) ?? 0)));
+  update(
+    "tiles",
+    tile("", words(nounFor(total, view.many)), total),
+    names.map((name) => tile(name, words(name), counts.get(name) ?? 0)),
+  );
 }
 
 /** A menu would close up repeated spaces. */
@@ -33,8 +43,15 @@ function menu(name) {
   const offered = new Set([...(all.length > 1 && all.length <= MOST_CHOICES ? all : []), state[name]]);
   offered.delete("");
   const option = (value) => el("option", { value, selected: value === state[name] ? "" : null }, inWords(value));
-  return offered.size > 0 && el("select", { "aria-label": label, onchange: (event) => change({ [name]: event.target.value }) },
-    el("option", { value: "" }, `All ${label.toLowerCase()}s`), [...offered].map(option));
+  return (
+    offered.size > 0 &&
+    el(
+      "select",
+      { "aria-label": label, onchange: (event) => change({ [name]: event.target.value }) },
+      el("option", { value: "" }, `All ${label.toLowerCase()}s`),
+      [...offered].map(option),
+    )
+  );
 }
 
 function renderFilters(view) {
@@ -62,6 +79,7 @@ function filtersInWords(view) {
 const FIRST_REAL_DATE = "1900"; // a year that is still being typed comes before it
 
 byId("search").oninput = ({ target }) => change({ search: target.value });
-byId("due").onchange = ({ target }) => (!target.value || target.value > FIRST_REAL_DATE) && change({ due: target.value });
+byId("due").onchange = ({ target }) =>
+  (!target.value || target.value > FIRST_REAL_DATE) && change({ due: target.value });
 byId("due").onblur = () => render();
 byId("clear").onclick = () => (location.hash = addressOf({ tab: state.tab }));

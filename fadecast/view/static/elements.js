@@ -1,14 +1,19 @@
 // Small pieces of the page. Everything is built by `el`, which takes strings as text and never as markup.
 "use strict";
 
-const TONES = Object.fromEntries(Object.entries({
+const STATES_BY_TONE = {
   good: "healthy covered none decided active learned yours bring no_finding",
   info: "untrusted forecast later info declining check redesign_pays",
-  warn: "near_threshold due_soon needs_cleaning low_output near_limit announced watch soon open warning last_buy clean runs_hot too_sure match_in_doubt",
-  bad: "below_threshold below_limit ended short urgent overdue critical replace wears_fast bom_row_rejected has_urgent_parts",
-}).flatMap(([tone, names]) => names.split(" ").map((name) => [name, tone])));
+  warn: `near_threshold due_soon needs_cleaning low_output near_limit announced watch soon open warning last_buy clean
+    runs_hot too_sure match_in_doubt`,
+  bad: `below_threshold below_limit ended short urgent overdue critical replace wears_fast bom_row_rejected
+    has_urgent_parts`,
+};
+const TONES = new Map(
+  Object.entries(STATES_BY_TONE).flatMap(([tone, names]) => names.split(/\s+/).map((name) => [name, tone])),
+);
 
-const toneOf = (name) => (Object.hasOwn(TONES, name) ? TONES[name] : "quiet");
+const toneOf = (name) => TONES.get(name) ?? "quiet";
 const byId = (id) => document.getElementById(id);
 
 /** Children that are null, false or empty are left out, and so are attributes that are null. */
@@ -41,13 +46,24 @@ function update(id, ...children) {
 
 /** A name of the user's, whole and as typed: with its spaces, and in its own direction of writing. */
 const named = (text) => text && el("bdi", { title: text }, text);
-const separated = (items, mark = " · ") => items.filter((item) => item).flatMap((item) => [mark, item]).slice(1);
+const separated = (items, mark = " · ") =>
+  items
+    .filter((item) => item)
+    .flatMap((item) => [mark, item])
+    .slice(1);
 const badge = (name) => name && el("span", { class: `badge ${toneOf(name)}` }, words(name));
 const callout = (tone, ...text) => el("p", { class: `callout ${tone}` }, text);
 const smallPrint = (...text) => el("p", { class: "muted small" }, text);
 const section = (title, items) => items?.length > 0 && el("div", {}, el("h3", {}, title), items);
 const bullets = (title, items) =>
-  items?.length > 0 && section(title, [el("ul", {}, items.map((item) => el("li", {}, item)))]);
+  items?.length > 0 &&
+  section(title, [
+    el(
+      "ul",
+      {},
+      items.map((item) => el("li", {}, item)),
+    ),
+  ]);
 
 function heading(title, states = [], ...subtitle) {
   const parts = subtitle.map((part) => (typeof part === "string" ? named(part) : part));
@@ -57,7 +73,17 @@ function heading(title, states = [], ...subtitle) {
 /** Each fact is a label, a value and any lines of small print. */
 function facts(...items) {
   const fact = ([label, value, ...notes]) =>
-    el("div", {}, el("dt", {}, label), el("dd", {}, value, notes.map((note) => note && el("small", {}, note))));
+    el(
+      "div",
+      {},
+      el("dt", {}, label),
+      el(
+        "dd",
+        {},
+        value,
+        notes.map((note) => note && el("small", {}, note)),
+      ),
+    );
   return el("dl", { class: "facts" }, items.filter((item) => item).map(fact));
 }
 
@@ -70,5 +96,8 @@ function bar(label, share, figure, tone = "") {
 }
 
 function bars(title, values, format, full = Math.max(...present(values).map(([, value]) => Math.abs(value)))) {
-  return section(title, present(values).map(([name, value]) => bar(words(name), Math.abs(value) / (full || 1), format(value))));
+  return section(
+    title,
+    present(values).map(([name, value]) => bar(words(name), Math.abs(value) / (full || 1), format(value))),
+  );
 }

@@ -14,12 +14,14 @@ function csvCell(value) {
 /** Each column's title, and how to read it from a row. A field that has fields of its own takes a column for each. */
 function exportedColumns(view, rows) {
   const names = [...tableOf(state.tab).columns, ...Object.keys(view.fields ?? {}), "states"];
-  return names.filter((name) => !view.unexported?.includes(name)).flatMap((name) => {
-    const sample = rows.find((row) => row[name] != null)?.[name];
-    if (typeof sample !== "object" || Array.isArray(sample)) return [[name, (row) => row[name]]];
-    const parts = new Set(rows.flatMap((row) => Object.keys(row[name] ?? {})));
-    return [...parts].map((part) => [`${name}_${part}`, (row) => row[name]?.[part]]);
-  });
+  return names
+    .filter((name) => !view.unexported?.includes(name))
+    .flatMap((name) => {
+      const sample = rows.find((row) => row[name] != null)?.[name];
+      if (typeof sample !== "object" || Array.isArray(sample)) return [[name, (row) => row[name]]];
+      const parts = new Set(rows.flatMap((row) => Object.keys(row[name] ?? {})));
+      return [...parts].map((part) => [`${name}_${part}`, (row) => row[name]?.[part]]);
+    });
 }
 
 function exportListed() {
@@ -27,7 +29,10 @@ function exportListed() {
   const { listed } = selection();
   const columns = exportedColumns(view, listed);
   const line = (cells) => `${cells.map(csvCell).join(",")}\r\n`;
-  const lines = [line(columns.map(([title]) => title)), ...listed.map((row) => line(columns.map(([, read]) => read(row))))];
+  const lines = [
+    line(columns.map(([title]) => title)),
+    ...listed.map((row) => line(columns.map(([, read]) => read(row)))),
+  ];
   const href = URL.createObjectURL(new Blob([BYTE_ORDER_MARK, lines.join("")], { type: "text/csv" }));
   el("a", { href, download: `fadecast-${view.title.toLowerCase().replaceAll(" ", "-")}-${data.today}.csv` }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);

@@ -14,25 +14,35 @@ function bounded(part, label, name, format, absent) {
   const [value, low, high] = [part[name], part[`${name}_low`], part[`${name}_high`]];
   if (low == null) return [label, NONE, absent];
   const range = between(low, high, format);
-  return [label, value == null ? "Over a century" : format(value), range && `${percent(part.confidence)} bounds: ${range}`];
+  return [
+    label,
+    value == null ? "Over a century" : format(value),
+    range && `${percent(part.confidence)} bounds: ${range}`,
+  ];
 }
 
 function summary(part) {
   const title = joined(part.part_number, `${level(part)} in use`, conditions([part.temperature_c], [part.current_ma]));
   if (part.withheld) return el("section", { class: "card" }, heading(title), callout("warn", words(part.withheld)));
-  return el("section", { class: "card" },
+  return el(
+    "section",
+    { class: "card" },
     heading(title, [], `Tests: ${part.tests}`, `Units: ${whole(part.units)}`),
     facts(
       bounded(part, "B10: a tenth are below the threshold", "b10_hours", hours, "Needs single units"),
       bounded(part, "B50: half are below it", "b50_hours", hours),
       bounded(part, "Activation energy", "activation_energy_ev", (value) => `${value.toFixed(2)} eV`, "Not varied"),
-      bounded(part, "Current exponent", "current_exponent", (value) => value.toFixed(2), "Not varied")),
-    bullets("How far this extrapolates", part.notes));
+      bounded(part, "Current exponent", "current_exponent", (value) => value.toFixed(2), "Not varied"),
+    ),
+    bullets("How far this extrapolates", part.notes),
+  );
 }
 
 function testsChart(part) {
-  const placeAmong = (field, path) => [...new Set(part.paths.map((each) => Math.round(each[field][0])))]
-    .sort((a, b) => a - b).indexOf(Math.round(path[field][0]));
+  const placeAmong = (field, path) =>
+    [...new Set(part.paths.map((each) => Math.round(each[field][0])))]
+      .sort((a, b) => a - b)
+      .indexOf(Math.round(path[field][0]));
   const traces = part.paths.flatMap((path, legendgroup) => {
     const color = TEST_COLOURS[placeAmong("temperatures", path) % TEST_COLOURS.length];
     const symbol = TEST_MARKS[placeAmong("currents", path) % TEST_MARKS.length];
@@ -55,13 +65,24 @@ function curveTraces(part, { x, middle, low, high }, name, hovertemplate) {
 
 function useChart(part) {
   const traces = curveTraces(part, part.in_use, "Median unit", OUTPUT_AT_HOURS);
-  const lives = [["B10", part.b10_hours], ["B50", part.b50_hours]].filter(([, life]) => life != null);
+  const lives = [
+    ["B10", part.b10_hours],
+    ["B50", part.b50_hours],
+  ].filter(([, life]) => life != null);
   traces.push({
-    x: lives.map(([, life]) => life), y: lives.map(() => part.threshold), text: lives.map(([name]) => name),
-    mode: "markers+text", textposition: "bottom left", marker: { size: 8, color: colour("ink") },
-    showlegend: false, hovertemplate: "%{text}: %{x:,.0f} h<extra></extra>",
+    x: lives.map(([, life]) => life),
+    y: lives.map(() => part.threshold),
+    text: lives.map(([name]) => name),
+    mode: "markers+text",
+    textposition: "bottom left",
+    marker: { size: 8, color: colour("ink") },
+    showlegend: false,
+    hovertemplate: "%{text}: %{x:,.0f} h<extra></extra>",
   });
-  const shapes = [rule("Threshold", "bad", { y: part.threshold }), rule("Longest test", "info", { x: part.test_hours })];
+  const shapes = [
+    rule("Threshold", "bad", { y: part.threshold }),
+    rule("Longest test", "info", { x: part.test_hours }),
+  ];
   const loss = 1 - part.threshold;
   const range = [Math.max(part.threshold - loss / 2, 0), Math.max(...part.in_use.high) + loss / 20];
   return { traces, shapes, xaxis: hoursAxis, yaxis: { ...OUTPUT_AXIS, range } };
@@ -70,9 +91,20 @@ function useChart(part) {
 function stressChart(part, lives, field, used, xaxis) {
   const tested = part.paths.flatMap((path) => path[field]);
   const traces = curveTraces(part, lives, "B50", "%{y:,.0f} h at %{x:,.0f}");
-  traces.push({ name: "In use", x: [used], y: [part.b50_hours], mode: "markers", marker: { size: 9, color: colour("ink") } });
+  traces.push({
+    name: "In use",
+    x: [used],
+    y: [part.b50_hours],
+    mode: "markers",
+    marker: { size: 9, color: colour("ink") },
+  });
   const shapes = [shaded("Tested", Math.min(...tested), Math.max(...tested))];
-  return { traces, shapes, xaxis, yaxis: { title: { text: `Hours to ${level(part)}` }, type: "log", tickformat: ",.0f", dtick: "D2" } };
+  return {
+    traces,
+    shapes,
+    xaxis,
+    yaxis: { title: { text: `Hours to ${level(part)}` }, type: "log", tickformat: ",.0f", dtick: "D2" },
+  };
 }
 
 function charts(part) {
@@ -94,10 +126,22 @@ function charts(part) {
 async function show() {
   const parts = await reportOverview;
   const chosen = parts[Number(location.hash.slice(1))] ?? parts[0];
-  fill(byId("tabs"), parts.map((part, index) =>
-    el("a", { href: `#${index}`, "aria-current": part === chosen }, part.part_number ?? "Tests")));
-  const drawn = (chosen.withheld ? [] : charts(chosen)).map(([title, chart]) => ({ title, chart, element: el("div", { class: "chart" }) }));
-  fill(byId("main"), summary(chosen), drawn.map(({ title, element }) => el("section", { class: "card" }, el("h2", {}, title), element)));
+  fill(
+    byId("tabs"),
+    parts.map((part, index) =>
+      el("a", { href: `#${index}`, "aria-current": part === chosen }, part.part_number ?? "Tests"),
+    ),
+  );
+  const drawn = (chosen.withheld ? [] : charts(chosen)).map(([title, chart]) => ({
+    title,
+    chart,
+    element: el("div", { class: "chart" }),
+  }));
+  fill(
+    byId("main"),
+    summary(chosen),
+    drawn.map(({ title, element }) => el("section", { class: "card" }, el("h2", {}, title), element)),
+  );
   await loadPlotly();
   for (const { element, chart } of drawn) drawChart(element, chart);
 }

@@ -17,11 +17,16 @@ function renderListing(view, { listed, undated }) {
   renderRows(columnsOf(view), rows);
   update("no-match", view.noMatch ?? "Nothing matches these filters.");
   byId("no-match").hidden = rows.length > 0;
-  update("range", rows.length > 0 && `${whole(first + 1)}–${whole(first + rows.length)} of ${whole(listed.length)} ${nounFor(listed.length, view.many)}`);
-  update("legend", separated([
-    isPrinting() && rows.length < listed.length && "The rest do not fit on paper: filter them, or export them",
-    undated > 0 && `${whole(undated)} more ${undated === 1 ? "has" : "have"} no date`,
-    view.note?.()]));
+  const all = `${whole(listed.length)} ${nounFor(listed.length, view.many)}`;
+  update("range", rows.length > 0 && `${whole(first + 1)}–${whole(first + rows.length)} of ${all}`);
+  update(
+    "legend",
+    separated([
+      isPrinting() && rows.length < listed.length && "The rest do not fit on paper: filter them, or export them",
+      undated > 0 && `${whole(undated)} more ${undated === 1 ? "has" : "have"} no date`,
+      view.note?.(),
+    ]),
+  );
   byId("previous").disabled = first === 0;
   byId("next").disabled = first + PAGE_ROWS >= listed.length;
   byId("pager").hidden = listed.length <= PAGE_ROWS;
@@ -37,17 +42,34 @@ function renderRows(columns, rows) {
     if (isPrinting()) return el("th", { class: style }, title); // Chromium leaves a button out of a repeated header
     const order = state.descending ? "descending" : "ascending";
     const onclick = () => change({ sort: field, descending: state.sort === field && !state.descending ? "1" : "" });
-    return el("th", { class: style, "aria-sort": state.sort === field ? order : null }, el("button", { onclick }, title));
+    return el(
+      "th",
+      { class: style, "aria-sort": state.sort === field ? order : null },
+      el("button", { onclick }, title),
+    );
   };
   const cell = (row, { field, style, show, interval }) =>
-    field ? el("td", { class: style }, show(row[field], row)) : el("td", { class: "timeline minor" }, axis.interval(...interval(row)));
+    field
+      ? el("td", { class: style }, show(row[field], row))
+      : el("td", { class: "timeline minor" }, axis.interval(...interval(row)));
   update("head", el("tr", {}, columns.map(header)));
-  update("rows", rows.map((row) => el("tr", { "aria-current": row.key === state.key }, columns.map((each) => cell(row, each)))));
+  update(
+    "rows",
+    rows.map((row) =>
+      el(
+        "tr",
+        { "aria-current": row.key === state.key },
+        columns.map((each) => cell(row, each)),
+      ),
+    ),
+  );
 }
 
 function scrollToRow(key) {
   const place = selection().listed.findIndex((row) => row.key === key);
-  byId("rows").children[place - state.page * PAGE_ROWS]?.scrollIntoView({ block: narrowScreen.matches ? "center" : "nearest" });
+  byId("rows").children[place - state.page * PAGE_ROWS]?.scrollIntoView({
+    block: narrowScreen.matches ? "center" : "nearest",
+  });
 }
 
 byId("previous").onclick = () => change({ page: state.page - 1 });

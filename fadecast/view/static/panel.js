@@ -27,7 +27,8 @@ async function renderPanel(view) {
     showPanel(detail);
     if (!detail.chart) return;
     await loadPlotly();
-    if (request === panelRequests) await drawChart(byId("chart"), detail.chart, JSON.stringify([tab, key, message.life]));
+    if (request === panelRequests)
+      await drawChart(byId("chart"), detail.chart, JSON.stringify([tab, key, message.life]));
   } catch (error) {
     if (!(error instanceof NoAnswer)) throw error;
     if (request === panelRequests) showPanel({ summary: offlineSummary(view, row) });
@@ -55,4 +56,8 @@ function related(part) {
 }
 
 const linkLine = (...links) => links.some((each) => each) && el("p", { class: "links" }, separated(links));
-const ruledOut = (reasons) => bullets("Ruled out", present(reasons).map(([name, why]) => `${words(name)}: ${why}`));
+const ruledOut = (reasons) =>
+  bullets(
+    "Ruled out",
+    present(reasons).map(([name, why]) => `${words(name)}: ${why}`),
+  );

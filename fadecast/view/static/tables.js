@@ -7,7 +7,8 @@
 //   fields              further fields of a row, each as a function of it
 //   states, tiles       the states that a row is in, and the states that are counted above the table
 //   search, filters     the fields that are searched, and the names of its FILTERS
-//   due                 the `label` and `field` of its date filter, or the `date` that `make` uses, and whether that `isFixed`
+//   due                 the `label` and `field` of its date filter
+//                       or, with `make`, the `date` that it is made for, and whether that `isFixed`
 //   rank                functions of a row that give the usual order
 //   note, noMatch       what the footer adds, and what stands in place of an empty list
 //   unexported          the fields that its export leaves out
@@ -21,7 +22,11 @@ const collator = new Intl.Collator("en", { numeric: true });
 const memory = new Map();
 
 const distinct = (rows, field) => [...new Set(column(rows, field))].filter((value) => value).sort(collator.compare);
-const fieldFilter = (label, field) => ({ label, choices: (rows) => distinct(rows, field), holds: (row, value) => row[field] === value });
+const fieldFilter = (label, field) => ({
+  label,
+  choices: (rows) => distinct(rows, field),
+  holds: (row, value) => row[field] === value,
+});
 
 const FILTERS = {
   site: fieldFilter("Site", "site"),
@@ -58,11 +63,26 @@ function readRows({ columns, rows }, view) {
       this.position = position;
       this.knownStates = null;
     }
-    get key() { return this.values[0]; }
-    get states() { return (this.knownStates ??= view.states(this).filter((name) => name)); }
+    get key() {
+      return this.values[0];
+    }
+    get states() {
+      return (this.knownStates ??= view.states(this).filter((name) => name));
+    }
   }
-  columns.forEach((name, index) => Object.defineProperty(Row.prototype, name, { get() { return this.values[index]; } }));
-  for (const [name, of] of Object.entries(view?.fields ?? {})) Object.defineProperty(Row.prototype, name, { get() { return of(this); } });
+  columns.forEach((name, index) =>
+    Object.defineProperty(Row.prototype, name, {
+      get() {
+        return this.values[index];
+      },
+    }),
+  );
+  for (const [name, of] of Object.entries(view?.fields ?? {}))
+    Object.defineProperty(Row.prototype, name, {
+      get() {
+        return of(this);
+      },
+    });
   return rows.map((values, position) => new Row(values, position));
 }
 
@@ -71,9 +91,11 @@ const asTable = (objects) => ({ columns: Object.keys(objects[0] ?? {}), rows: ob
 
 /** Of a view that is worked out, the table follows the date filter. */
 const inputsOf = (kind) => (VIEWS[kind]?.make ? state.due : null);
-const tableOf = (kind) => remembered(`table ${kind}`, () => VIEWS[kind]?.make?.() ?? data.tables[kind] ?? asTable([]), inputsOf(kind));
+const tableOf = (kind) =>
+  remembered(`table ${kind}`, () => VIEWS[kind]?.make?.() ?? data.tables[kind] ?? asTable([]), inputsOf(kind));
 const rowsOf = (kind) => remembered(`rows ${kind}`, () => readRows(tableOf(kind), VIEWS[kind]), inputsOf(kind));
-const groupedBy = (kind, field) => remembered(`${kind} by ${field}`, () => Map.groupBy(rowsOf(kind), (row) => row[field]), inputsOf(kind));
+const groupedBy = (kind, field) =>
+  remembered(`${kind} by ${field}`, () => Map.groupBy(rowsOf(kind), (row) => row[field]), inputsOf(kind));
 const rowsWith = (kind, field, value) => (value && groupedBy(kind, field).get(value)) || [];
 const rowOf = (kind, key) => rowsWith(kind, "key", key)[0];
 const placeIn = (order, name) => (order.includes(name) ? order.indexOf(name) : null);
@@ -107,9 +129,15 @@ function selection() {
 function select() {
   const view = VIEWS[state.tab];
   const text = state.search.trim().toLowerCase();
-  let rows = remembered(`ranked ${state.tab}`, () => sortedBy(rowsOf(state.tab), [...view.rank, (row) => row.key]), inputsOf(state.tab));
-  for (const name of view.filters ?? []) if (state[name]) rows = rows.filter((row) => FILTERS[name].holds(row, state[name]));
-  if (text) rows = rows.filter((row) => view.search.some((field) => `${row[field] ?? ""}`.toLowerCase().includes(text)));
+  let rows = remembered(
+    `ranked ${state.tab}`,
+    () => sortedBy(rowsOf(state.tab), [...view.rank, (row) => row.key]),
+    inputsOf(state.tab),
+  );
+  for (const name of view.filters ?? [])
+    if (state[name]) rows = rows.filter((row) => FILTERS[name].holds(row, state[name]));
+  if (text)
+    rows = rows.filter((row) => view.search.some((field) => `${row[field] ?? ""}`.toLowerCase().includes(text)));
 
   const dateField = state.due && view.due?.field;
   const undated = dateField ? rows.filter((row) => !row[dateField]).length : 0;
@@ -124,6 +152,7 @@ function select() {
 /** A row that has a quantity counts as so many. */
 function countStates(rows) {
   const counts = new Map();
-  for (const row of rows) for (const name of row.states) counts.set(name, (counts.get(name) ?? 0) + (row.quantity ?? 1));
+  for (const row of rows)
+    for (const name of row.states) counts.set(name, (counts.get(name) ?? 0) + (row.quantity ?? 1));
   return counts;
 }

@@ -7,7 +7,8 @@ const SEVERITIES = ["critical", "warning", "info"];
 function subjectOf(alert) {
   if (alert.device_id) return ["forecasts", alert.device_id, named(alert.device_id)];
   if (alert.unit_id) return ["units", alert.unit_id, ["Unit ", named(alert.unit_id)]];
-  if (alert.lot || alert.site) return ["lots", groupOfAlert(alert), [alert.lot ? "Lot " : "Site ", named(alert.lot ?? alert.site)]];
+  if (alert.lot || alert.site)
+    return ["lots", groupOfAlert(alert), [alert.lot ? "Lot " : "Site ", named(alert.lot ?? alert.site)]];
   const part = alert.part_number ?? NO_PART;
   return [{ shortfall: "plans", model_outgrown: "models" }[alert.kind] ?? "ltb", part, named(part)];
 }
@@ -18,11 +19,17 @@ function standingNow(alert) {
   if (!row) return null;
   const left = row.remaining_hours_p50 != null && `${hours(row.remaining_hours_p50)} left`;
   const fouled = row.fouling_share > 0 && `fouling takes ${percent(row.fouling_share, 1)}`;
-  if (alert.kind === "device_silent") return joined(row.time && `Last read ${instant(row.time)}`, `Output was ${percent(row.measured_output, 1)}`);
+  if (alert.kind === "device_silent")
+    return joined(row.time && `Last read ${instant(row.time)}`, `Output was ${percent(row.measured_output, 1)}`);
   if (tab === "forecasts") return joined(`Output ${percent(row.measured_output, 1)}`, fouled, left);
   if (tab === "units") return joined(`Delivers ${percent(row.output, 1)}`, left);
   if (tab === "ltb") return joined(words(row.source), row.ltb_date && `LTB ${row.ltb_date}`);
-  if (tab === "plans") return joined(words(row.status), row.runs_out && `runs out ${row.runs_out}`, row.last_buy_quantity > 0 && `last buy ${whole(row.last_buy_quantity)}`);
+  if (tab === "plans")
+    return joined(
+      words(row.status),
+      row.runs_out && `runs out ${row.runs_out}`,
+      row.last_buy_quantity > 0 && `last buy ${whole(row.last_buy_quantity)}`,
+    );
   return null;
 }
 
@@ -30,8 +37,12 @@ function alertNotes(alerts) {
   return alerts.map((alert) => {
     const raised = joined(alert.time && day(alert.time), alert.hours != null && hours(alert.hours));
     const now = standingNow(alert);
-    return callout(toneOf(alert.severity), el("strong", {}, words(alert.kind)), now && `. Now: ${now}`,
-      el("small", {}, `When raised${raised && ` (${raised})`}: “${alert.message}”`));
+    return callout(
+      toneOf(alert.severity),
+      el("strong", {}, words(alert.kind)),
+      now && `. Now: ${now}`,
+      el("small", {}, `When raised${raised && ` (${raised})`}: “${alert.message}”`),
+    );
   });
 }
 
@@ -47,7 +58,7 @@ VIEWS.alerts = {
   rank: [(row) => placeIn(SEVERITIES, row.severity), (row) => row.time && -Date.parse(row.time)],
   unexported: ["state", "states"],
   columns: [
-    { title: "About", field: "device_id", style: "lead", show: (_, row) => link(...subjectOf(row)) },
+    { title: "About", field: "device_id", show: (_, row) => link(...subjectOf(row)) },
     stateColumn("Severity", "severity"),
     { title: "Alert", field: "kind", show: words },
     nameColumn("Site", "site"),

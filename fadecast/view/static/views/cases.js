@@ -6,8 +6,14 @@ const BASES = { decision: "Your decision", history: "From your decided cases", p
 
 function adviceSections(advice) {
   // Two files may each number their cases from 1, so an id alone proves nothing.
-  const isListed = (other) => rowsWith("resolutions", "key", other.case_id).some((row) => row.state === "decided" && row.part_number == other.part_number);
-  const similar = (other) => [isListed(other) ? link("resolutions", other.case_id) : named(other.case_id), `: ${words(other.resolution)}, ${percent(other.similarity)} alike`];
+  const isListed = (other) =>
+    rowsWith("resolutions", "key", other.case_id).some(
+      (row) => row.state === "decided" && row.part_number == other.part_number,
+    );
+  const similar = (other) => [
+    isListed(other) ? link("resolutions", other.case_id) : named(other.case_id),
+    `: ${words(other.resolution)}, ${percent(other.similarity)} alike`,
+  ];
   return [
     bars("Chance that you would decide so", advice.probabilities, percent, 1),
     bullets(advice.state === "decided" ? "Decided on these facts" : "Why", advice.reasons),
@@ -21,7 +27,10 @@ function caseDetail(found, row) {
   return {
     summary: [
       heading(found.case_id, row.states, found.part_number, found.automatic && "opened by its LTB date"),
-      facts(["Resolution", words(found.resolution), BASES[found.source]], advice && ["Advised before", words(advice.resolution), BASES[advice.source]]),
+      facts(
+        ["Resolution", words(found.resolution), BASES[found.source]],
+        advice && ["Advised before", words(advice.resolution), BASES[advice.source]],
+      ),
       found.unfamiliar && callout("warn", "This case is unlike the decided ones."),
       found.uncertain && callout("warn", "No resolution is clearly ahead."),
     ],
@@ -49,7 +58,12 @@ VIEWS.resolutions = {
     stateColumn("State", "state"),
     { title: "Resolution", field: "resolution", show: words },
     numberColumn("Chance", "probability", percent, "minor"),
-    { title: "Caution", field: "unfamiliar", style: "minor", show: (_, row) => joined(row.unfamiliar && "Unfamiliar", row.uncertain && "Uncertain") },
+    {
+      title: "Caution",
+      field: "unfamiliar",
+      style: "minor",
+      show: (_, row) => joined(row.unfamiliar && "Unfamiliar", row.uncertain && "Uncertain"),
+    },
   ],
   detail: caseDetail,
 };

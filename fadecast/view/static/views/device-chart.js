@@ -9,7 +9,8 @@ const MARKS = {
   late: { name: "Late reading", symbol: "circle-open", tone: "info" },
   corrected: { name: "Corrected", symbol: "diamond-open", tone: "info" },
 };
-const FURTHEST_END = 2.5; // times the hours on the chart. An end of life beyond would squeeze the readings into a corner
+// Times the hours on the chart. An end of life beyond that would squeeze the readings into a corner.
+const FURTHEST_END = 2.5;
 
 /** The output of the reading that is nearest to these hours. */
 function outputNear({ hours: read, outputs }, when) {
@@ -21,12 +22,15 @@ function markTraces({ chart }) {
   return Object.entries(MARKS).flatMap(([kind, { name, symbol, tone }]) => {
     const marks = chart.marks.filter((mark) => mark.kind === kind);
     const outputs = marks.map((mark) => mark.output ?? outputNear(chart, mark.hours));
-    return marks.length > 0 ? [points(name, column(marks, "hours"), outputs, OUTPUT_AT_HOURS, { symbol, size: 10, color: colour(tone) })] : [];
+    return marks.length > 0
+      ? [points(name, column(marks, "hours"), outputs, OUTPUT_AT_HOURS, { symbol, size: 10, color: colour(tone) })]
+      : [];
   });
 }
 
 function alertTraces({ chart, alerts, life, hours: now }) {
-  const isOfThisLife = (alert) => (alert.life ?? life) === life && alert.hours >= (chart.start_hours ?? 0) && alert.hours <= now;
+  const isOfThisLife = (alert) =>
+    (alert.life ?? life) === life && alert.hours >= (chart.start_hours ?? 0) && alert.hours <= now;
   const marked = alerts.filter((alert) => alert.hours != null && isOfThisLife(alert));
   if (marked.length === 0) return [];
   const outputs = marked.map((alert) => outputNear(chart, alert.hours));
@@ -39,10 +43,16 @@ function endOfLifeTraces(device, lastHours) {
   const { remaining_hours_p10: p10, remaining_hours_p50: p50, remaining_hours_p90: p90 } = device;
   const start = device.chart.start_hours ?? 0;
   if (!(p50 > 0) || p90 == null || device.hours + p90 - start >= FURTHEST_END * (lastHours - start)) return [];
-  return [{
-    ...points("End of life", [device.hours + p50], [device.threshold], OUTPUT_AT_HOURS, { size: 10, symbol: "diamond", color: colour("bad") }),
-    error_x: { array: [p90 - p50], arrayminus: [p50 - p10], color: colour("bad"), thickness: 2, width: 5 },
-  }];
+  return [
+    {
+      ...points("End of life", [device.hours + p50], [device.threshold], OUTPUT_AT_HOURS, {
+        size: 10,
+        symbol: "diamond",
+        color: colour("bad"),
+      }),
+      error_x: { array: [p90 - p50], arrayminus: [p50 - p10], color: colour("bad"), thickness: 2, width: 5 },
+    },
+  ];
 }
 
 function deviceChart(device) {
@@ -50,8 +60,12 @@ function deviceChart(device) {
   const ahead = column(forecast, "hours");
   const traces = [
     {
-      ...points("Readings", device.chart.hours, device.chart.outputs, OUTPUT_AT_HOURS, { size: 4.5, color: colour("ink") }),
-      mode: "lines+markers", line: { width: 1, color: colour("band") },
+      ...points("Readings", device.chart.hours, device.chart.outputs, OUTPUT_AT_HOURS, {
+        size: 4.5,
+        color: colour("ink"),
+      }),
+      mode: "lines+markers",
+      line: { width: 1, color: colour("band") },
     },
     curve("Forecast", ahead, column(forecast, "relative_output"), OUTPUT_AT_HOURS),
     band("90% band", ahead, column(forecast, "low"), column(forecast, "high")),
@@ -59,12 +73,21 @@ function deviceChart(device) {
     ...markTraces(device),
     ...alertTraces(device),
     {
-      ...curve("Published ASM", ahead, column(forecast, "asm_output"), OUTPUT_AT_HOURS, { width: 1.5, dash: "dot", color: colour("info") }),
+      ...curve("Published ASM", ahead, column(forecast, "asm_output"), OUTPUT_AT_HOURS, {
+        width: 1.5,
+        dash: "dot",
+        color: colour("info"),
+      }),
       visible: "legendonly",
     },
   ];
   const shapes = [];
   if (device.threshold != null) shapes.push(rule("Threshold", "bad", { y: device.threshold }));
   if (device.trusted_hours > 0) shapes.push(shaded("Trusted span", device.hours, device.hours + device.trusted_hours));
-  return { traces, shapes, xaxis: HOURS_AXIS, yaxis: { ...OUTPUT_AXIS, autorangeoptions: { include: device.threshold - 0.02 } } };
+  return {
+    traces,
+    shapes,
+    xaxis: HOURS_AXIS,
+    yaxis: { ...OUTPUT_AXIS, autorangeoptions: { include: device.threshold - 0.02 } },
+  };
 }

@@ -6,41 +6,73 @@
 const MOST_DOTS = 1000; // of each kind, on the chart
 
 /** Makers use the same date codes, so a lot belongs to its part. */
-const groupKey = (kind, { site, lot, part_number }) => (kind === "lot" ? `lot/${part_number ?? ""}/${lot}` : `site/${site}`);
+const groupKey = (kind, { site, lot, part_number }) =>
+  kind === "lot" ? `lot/${part_number ?? ""}/${lot}` : `site/${site}`;
 const groupOfAlert = (alert) => groupKey(alert.lot ? "lot" : "site", alert);
-const groupAlerts = () => remembered("group alerts", () =>
-  Map.groupBy(["wears_fast", "runs_hot"].flatMap((kind) => rowsWith("alerts", "kind", kind)), groupOfAlert));
+const groupAlerts = () =>
+  remembered("group alerts", () =>
+    Map.groupBy(
+      ["wears_fast", "runs_hot"].flatMap((kind) => rowsWith("alerts", "kind", kind)),
+      groupOfAlert,
+    ),
+  );
 
-const groupMembers = () => remembered("group members", () => new Map(["lot", "site"].flatMap((kind) =>
-  [...Map.groupBy(rowsOf("forecasts").filter((device) => device[kind]), (device) => groupKey(kind, device))])));
+const groupMembers = () =>
+  remembered(
+    "group members",
+    () =>
+      new Map(
+        ["lot", "site"].flatMap((kind) => [
+          ...Map.groupBy(
+            rowsOf("forecasts").filter((device) => device[kind]),
+            (device) => groupKey(kind, device),
+          ),
+        ]),
+      ),
+  );
 
 function comparisonFromAlerts(key) {
   const alerts = groupAlerts().get(key) ?? [];
   const [fast, hot] = ["wears_fast", "runs_hot"].map((kind) => alerts.find((alert) => alert.kind === kind));
   return {
-    findings: column(alerts, "kind"), or_site: alerts.find((alert) => alert.lot)?.site,
-    wear_factor: fast?.factor, wear_factor_low: fast?.factor_low, wear_factor_high: fast?.factor_high, heat_factor: hot?.factor,
+    findings: column(alerts, "kind"),
+    or_site: alerts.find((alert) => alert.lot)?.site,
+    wear_factor: fast?.factor,
+    wear_factor_low: fast?.factor_low,
+    wear_factor_high: fast?.factor_high,
+    heat_factor: hot?.factor,
   };
 }
 
 function groupsTable() {
   const keyOf = (group) => groupKey(group.kind, { [group.kind]: group.name, part_number: group.part_number });
   const compared = new Map(rowsOf("compared_groups").map((group) => [keyOf(group), group]));
-  return asTable([...groupMembers()].map(([group, devices]) => {
-    const kind = group.split("/")[0];
-    const comparison = compared.get(group) ?? comparisonFromAlerts(group);
-    const figures = ["or_site", "wear_factor", "wear_factor_low", "wear_factor_high", "hotter_c", "heat_factor", "withheld"];
-    return {
-      group, kind,
-      name: devices[0][kind],
-      part_number: kind === "lot" ? devices[0].part_number : null,
-      devices: devices.length,
-      below_threshold: devices.filter(isWorn).length,
-      median_output: Float64Array.from(column(devices, "measured_output")).sort()[devices.length >> 1],
-      findings: comparison.findings,
-      ...Object.fromEntries(figures.map((name) => [name, comparison[name] ?? null])),
-    };
-  }));
+  return asTable(
+    [...groupMembers()].map(([group, devices]) => {
+      const kind = group.split("/")[0];
+      const comparison = compared.get(group) ?? comparisonFromAlerts(group);
+      const figures = [
+        "or_site",
+        "wear_factor",
+        "wear_factor_low",
+        "wear_factor_high",
+        "hotter_c",
+        "heat_factor",
+        "withheld",
+      ];
+      return {
+        group,
+        kind,
+        name: devices[0][kind],
+        part_number: kind === "lot" ? devices[0].part_number : null,
+        devices: devices.length,
+        below_threshold: devices.filter(isWorn).length,
+        median_output: Float64Array.from(column(devices, "measured_output")).sort()[devices.length >> 1],
+        findings: comparison.findings,
+        ...Object.fromEntries(figures.map((name) => [name, comparison[name] ?? null])),
+      };
+    }),
+  );
 }
 
 function groupChart(group) {
@@ -65,17 +97,33 @@ function groupDetail(group) {
     summary: [
       heading(group.name, group.states, words(group.kind), group.part_number, counted(group.devices, "device")),
       facts(
-        group.wear_factor != null && [data.report ? "Wear" : "Wear, when found", times(group.wear_factor), interval && `${interval}, at like stress`],
-        group.hotter_c != null && ["Against its peers", `${group.hotter_c > 0 ? "+" : ""}${group.hotter_c.toFixed(1)} °C`],
+        group.wear_factor != null && [
+          data.report ? "Wear" : "Wear, when found",
+          times(group.wear_factor),
+          interval && `${interval}, at like stress`,
+        ],
+        group.hotter_c != null && [
+          "Against its peers",
+          `${group.hotter_c > 0 ? "+" : ""}${group.hotter_c.toFixed(1)} °C`,
+        ],
         group.heat_factor != null && ["Wear from heat", times(group.heat_factor), !data.report && "When found"],
-        ["Below threshold", whole(group.below_threshold), `Median output ${percent(group.median_output, 1)}`]),
-      group.or_site && callout("warn", "The readings cannot tell this lot from the site ", named(group.or_site), ", so the cause may be either."),
+        ["Below threshold", whole(group.below_threshold), `Median output ${percent(group.median_output, 1)}`],
+      ),
+      group.or_site &&
+        callout(
+          "warn",
+          "The readings cannot tell this lot from the site ",
+          named(group.or_site),
+          ", so the cause may be either.",
+        ),
       group.withheld && callout("quiet", el("strong", {}, "Withheld: "), group.withheld),
       alertNotes(groupAlerts().get(group.key) ?? []),
     ],
     chart: () => groupChart(group),
     more: [
-      smallPrint("Each dot is a device as last read. The chart does not allow for heat and current, as the findings do."),
+      smallPrint(
+        "Each dot is a device as last read. The chart does not allow for heat and current, as the findings do.",
+      ),
       linkLine(linkTo(devices, `List its ${counted(group.devices, "device")}`)),
     ],
   };
@@ -104,8 +152,14 @@ VIEWS.lots = {
     numberColumn("Wear", "wear_factor", times, "minor"),
     {
       legend: "Bars: wear against peers, 90% interval",
-      axis: (rows) => axisOver(0, Math.max(2, ...rows.map((row) => row.wear_factor_high ?? 0)), (factor) => `${factor}×`, 4),
-      interval: (row) => [row.wear_factor_low, row.wear_factor, row.wear_factor_high, row.findings.includes("wears_fast") ? "bad" : ""],
+      axis: (rows) =>
+        axisOver(0, Math.max(2, ...rows.map((row) => row.wear_factor_high ?? 0)), (factor) => `${factor}×`, 4),
+      interval: (row) => [
+        row.wear_factor_low,
+        row.wear_factor,
+        row.wear_factor_high,
+        row.findings.includes("wears_fast") ? "bad" : "",
+      ],
     },
   ],
   detail: groupDetail,

@@ -31,7 +31,10 @@ function partDetail(part, row) {
     more: [
       part.source === "forecast" && bars("Chance of an LTB within", chances, percent, 1),
       bullets("What moves the forecast", part.drivers),
-      bullets("Similar parts with a known date", part.similar_parts?.map((other) => link("ltb", other))),
+      bullets(
+        "Similar parts with a known date",
+        part.similar_parts?.map((other) => link("ltb", other)),
+      ),
       related(row.key),
     ],
   };
@@ -41,7 +44,7 @@ VIEWS.ltb = {
   title: "LTB dates",
   many: "parts",
   empty: "Last-time-buy dates come from your catalog. To send it: fadecast send parts FILE",
-  fields: { may_end_from: (row) => (row.source === "ended" ? null : row.earliest ?? row.ltb_date) },
+  fields: { may_end_from: (row) => (row.source === "ended" ? null : (row.earliest ?? row.ltb_date)) },
   states: (row) => [row.source],
   tiles: ["announced", "forecast", "withheld", "ended"],
   search: ["part_number", "manufacturer", "family"],
@@ -58,7 +61,10 @@ VIEWS.ltb = {
     {
       legend: "Bars: the 80% interval",
       axis: yearsAxis,
-      interval: (row) => [...[row.earliest, row.ltb_date, row.latest].map(yearOf), row.source === "forecast" ? "" : toneOf(row.source)],
+      interval: (row) => [
+        ...[row.earliest, row.ltb_date, row.latest].map(yearOf),
+        row.source === "forecast" ? "" : toneOf(row.source),
+      ],
     },
   ],
   detail: partDetail,

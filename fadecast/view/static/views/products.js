@@ -7,7 +7,8 @@ const URGENCIES = ["urgent", "soon", "unknown", "later", "none"];
 const countsIn = (order, counts) => order.map((name) => [name, counts?.[name] ?? 0]).filter(([, count]) => count > 0);
 
 function healthStrip(product) {
-  const piece = ([name, count]) => el("i", { class: toneOf(name), style: `flex: ${count}`, title: `${words(name)}: ${whole(count)}` }, whole(count));
+  const piece = ([name, count]) =>
+    el("i", { class: toneOf(name), style: `flex: ${count}`, title: `${words(name)}: ${whole(count)}` }, whole(count));
   return el("div", { class: "strip" }, countsIn(LIFECYCLES, product.lifecycles).map(piece));
 }
 
@@ -15,7 +16,10 @@ function costChart(product) {
   const [dates, costs] = ["redesign_date", "cost"].map((name) => column(product.curve, name));
   const hovertemplate = "%{y:,.0f} on %{x|%Y-%m-%d}";
   const traces = [curve("Redesign", dates, costs, hovertemplate)];
-  if (product.redesign_date) traces.push(points("Advised", [product.redesign_date], [product.cost], hovertemplate, { size: 11, color: colour("good") }));
+  if (product.redesign_date)
+    traces.push(
+      points("Advised", [product.redesign_date], [product.cost], hovertemplate, { size: 11, color: colour("good") }),
+    );
   const alone = product.cost_part_by_part;
   return {
     traces,
@@ -27,20 +31,45 @@ function costChart(product) {
 
 function productDetail(product, row) {
   const shares = (title, order, counts) =>
-    section(title, countsIn(order, counts).map(([name, count]) => bar(words(name), count / product.parts, whole(count), toneOf(name))));
+    section(
+      title,
+      countsIn(order, counts).map(([name, count]) =>
+        bar(words(name), count / product.parts, whole(count), toneOf(name)),
+      ),
+    );
   return {
     summary: [
-      heading(product.product, row.states, counted(product.parts, "part"), product.support_until && `supported until ${product.support_until}`),
+      heading(
+        product.product,
+        row.states,
+        counted(product.parts, "part"),
+        product.support_until && `supported until ${product.support_until}`,
+      ),
       facts(
-        ["Redesign", product.redesign_date ?? "None", product.redesign_cost != null && `One-off ${whole(product.redesign_cost)}`],
+        [
+          "Redesign",
+          product.redesign_date ?? "None",
+          product.redesign_cost != null && `One-off ${whole(product.redesign_cost)}`,
+        ],
         product.start_by && ["Start by", deadline(product.start_by)],
-        product.cost != null && ["Expected cost", whole(product.cost), `For ${counted(product.costed_parts, "part")} at risk`],
-        product.saving != null && ["Saving", whole(product.saving), `Against ${whole(product.cost_part_by_part)}`]),
+        product.cost != null && [
+          "Expected cost",
+          whole(product.cost),
+          `For ${counted(product.costed_parts, "part")} at risk`,
+        ],
+        product.saving != null && ["Saving", whole(product.saving), `Against ${whole(product.cost_part_by_part)}`],
+      ),
       product.reason && callout(product.redesign_date ? "info" : "quiet", product.reason),
     ],
     chart: product.curve?.length > 0 && (() => costChart(product)),
     more: [
-      section("The redesign replaces", separated((product.redesign_parts ?? []).map((part) => link("plans", part)), ", ")),
+      section(
+        "The redesign replaces",
+        separated(
+          (product.redesign_parts ?? []).map((part) => link("plans", part)),
+          ", ",
+        ),
+      ),
       shares("Parts by life cycle", LIFECYCLES, product.lifecycles),
       shares("Parts by urgency", URGENCIES, product.urgencies),
       section("Not given", product.missing?.join(", ")),
