@@ -74,14 +74,13 @@ class Reader:
         )
         return {where: found[where].offset if found[where] else end for where, end in ends.items()}
 
-    async def start(self, kind: str, starts: Offsets | None = None, ends: Offsets | None = None) -> Offsets:
-        """Read a topic too, by default from its oldest record. Gives `ends`, where its backlog ends."""
+    async def start(self, kind: str, starts: Offsets | None = None, ends: Offsets | None = None) -> None:
+        """Read a topic too, by default from its oldest record. Its backlog goes to `ends`, by default its end."""
         partitions = self.partitions(kind)
         ends = ends or await self.ends(partitions)
         for where, oldest in (await once_led(self._consumer.beginning_offsets, partitions)).items():
             self._consumer.seek(where, max(oldest, (starts or {}).get(where, 0)))
         self._backlog_ends |= ends
-        return ends
 
     def stop(self, kind: str) -> None:
         for where in self.partitions(kind):
