@@ -19,6 +19,7 @@ from itertools import islice
 
 from benchmarks.rig import counter, cpu_seconds, machine, open_broker, peak_memory_mb, prepared, simulated
 from fadecast.messages.charts import PROGRESS_KEY
+from fadecast.streams.kafka.digests import LEAST_GROWTH
 from tools.broker import free_port
 from tools.deployment import FADECAST, Deployment, wait_for
 
@@ -53,7 +54,8 @@ def fill(deployment: Deployment, devices: int, weeks: int) -> None:
 
     wait_for(lambda: consumed() >= devices * weeks, "the history", 3600, every=2)
     wait_for(has_charted, "a round of charts", 600, every=5)
-    wait_for(counter(deployment, "digests"), "the digest of the alerts", 600, every=2)
+    if counter(deployment, "alerts")() >= LEAST_GROWTH:
+        wait_for(counter(deployment, "digests"), "the digest of the alerts", 600, every=2)
     deployment.send("readings", readings)
     wait_for(lambda: consumed() >= devices * (weeks + 1), "the last week", 600, every=1)
     worker.end()
