@@ -75,6 +75,8 @@ def as_line(kind: str, record: ConsumerRecord) -> bytes:
 
 def main_fields(kind: str, record: ConsumerRecord) -> dict[str, Any]:
     """Those of `FIELDS`, in its order, for which the rest of a message need not be parsed. With none, all fields."""
+    if record.value is None and kind in _FIELD_READERS:
+        return {FIELDS[kind][0]: as_object(kind, record)["key"], "note": "withdrawn"}
     try:
         message = _FIELD_READERS[kind](record.value or b"")
     except (KeyError, *_NOT_AN_OBJECT):
@@ -111,7 +113,8 @@ def _print_lines(kind: str, lines: bytes, format: str) -> None:
         print_table(message_frame(CHANNELS[kind].message, messages), format)
     elif lines or format == "xlsx":
         frame = pl.read_ndjson(lines, infer_schema_length=None) if lines else pl.DataFrame()
-        print_table(frame, format, columns=[name for name in FIELDS.get(kind, ()) if name in frame.columns] or None)
+        main = [name for name in FIELDS.get(kind, ()) if name in frame.columns]
+        print_table(frame, format, columns=[*main, "note"] if main else None)
 
 
 async def watch(options: KafkaOptions, kind: str, format: str, *, once: bool, new: bool) -> None:

@@ -40,9 +40,10 @@ def test_a_short_line_and_a_table_have_the_main_fields_in_their_order(capsys):
     records = [record(b'{"health": "healthy", "life": 77, "device_id": "a\\u001b", "hours": null}'), record(None)]
     assert [summarise("forecasts", each) for each in records] == [
         "forecasts   device_id=a\\x1b  health=healthy",
-        "forecasts   key=k",
+        "forecasts   device_id=k  note=withdrawn",
     ]
     print_records("forecasts", records, "table")
     shown = capsys.readouterr().out
     assert "healthy" in shown
     assert "77" not in shown
+    assert shown.splitlines()[-1].split()[::2] == ["k", "withdrawn"]
