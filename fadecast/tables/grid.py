@@ -98,7 +98,7 @@ def tidied(cells: pl.DataFrame) -> pl.DataFrame:
     unusual = pl.col([column.name for column in foreign if column.item()])
     spaces = {"\u00a0": " ", "\u202f": " ", "\u200b": "", "\ufeff": ""}
     cells = cells.with_columns(unusual.str.normalize("NFC").str.replace_many(spaces))
-    is_padded = cells.select(text.str.contains(r"^\s|\s$").any())  # stripping copies a column
+    is_padded = cells.select((text.str.strip_chars().str.len_bytes() != text.str.len_bytes()).any())
     cells = cells.with_columns(pl.col([column.name for column in is_padded if column.item()]).str.strip_chars())
     has_empty = cells.select((text.str.len_bytes() == 0).any())
     empty = pl.col([column.name for column in has_empty if column.item()])

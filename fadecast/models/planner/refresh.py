@@ -13,7 +13,7 @@ import numpy as np
 
 from fadecast.jit import jit
 from fadecast.models.planner.counts import Floats
-from fadecast.models.planner.courses import Change, Outlook, cheapest, middle
+from fadecast.models.planner.courses import SAME_COST, Change, Outlook, cheapest, middle
 from fadecast.models.planner.outlay import DAYS_AT_RISK, LAST_BUY_UNITS, outlay_table, spending
 
 
@@ -88,7 +88,7 @@ def best_refresh(
     for qualification in np.unique(qualifications):
         worth = np.exp(-daily_discount * np.maximum(days - qualification, 0))
         gain = alone - spent - cost_per_part * worth
-        gains = np.isfinite(spent) & (must | (gain > 0)) & (qualifications <= qualification)[:, None]
+        gains = np.isfinite(spent) & (must | (gain > SAME_COST * alone)) & (qualifications <= qualification)[:, None]
         # Row n is the redesign at the price of part n, which takes in those of the parts up to n that gain.
         served = np.where(gains, (gains & must).cumsum(axis=0), -1)
         costs = alone.sum() - np.where(gains, gain, 0).cumsum(axis=0) + prices[:, None] * worth
