@@ -24,6 +24,7 @@ from fadecast.domain.supply.facts import PartFacts, names_in
 from fadecast.domain.supply.ledger import Ledger
 from fadecast.domain.supply.planner import Planner
 from fadecast.domain.supply.policy import PlanPolicy
+from fadecast.domain.supply.studies import Studies
 from fadecast.errors import InputError, explain
 from fadecast.messages.bom import Product, plain_name
 from fadecast.messages.frames import message_frame
@@ -34,7 +35,7 @@ from fadecast.tables import ReadOptions, Source, read_table
 log = logging.getLogger(__name__)
 
 LARGE_BOMS_BYTES = 250_000  # with their supply. From about 4,000 lines on, a second process repays its start
-PLANS_AT_ONCE = 4000  # reading JSON takes several times its size in memory
+PLANS_AT_ONCE = 2000  # reading JSON takes several times its size in memory
 
 
 class Plans(NamedTuple):
@@ -114,18 +115,22 @@ def plan_products(
         listing = load_catalog([] if catalog is None else catalog, as_of=today, policy=ltb_policy, options=options)
         ledger, rows = ledger_and_rows()
         listing.look_up(names_in(ledger), progress)
-        planner = Planner(ledger, listing, SharedStudies(worker) if isinstance(worker, OtherProcess) else None)
+        studies = SharedStudies(worker) if isinstance(worker, OtherProcess) else Studies(for_one_plan=True)
+        planner = Planner(ledger, listing, studies)
         planner.gather(catalog_changed=True)
         if readings is not None:
             planner.prepare(policy, _on_boms(planner), progress)  # most parts have no readings, and need not wait
             take(ledger, "demand", wear_messages())
             planner.gather(catalog_changed=False)
         _note_parts_off_boms(planner)
+        rows_of, others = _rows_by_part(planner, rows)
+        listing.close()
         planner.plan(policy, _on_boms(planner), progress)
         by_product = message_frame(ProductPlan, (product.message for product in planner.products.values()))
-        messages, accounts = _accounts(planner, rows)
-        del planner, ledger, listing, ledger_and_rows  # which makes room for the frame
-    return Plans(_parts_frame(messages, accounts), by_product)
+        ranked = planner.ranked()
+        del planner, ledger, listing  # which makes room for the frame
+        accounts = [rows_of[key] for key, _, _ in ranked] + [[row] for row in others]
+    return Plans(_parts_frame([message for _, _, message in ranked], accounts), by_product)
 
 
 def _read_ledger(
@@ -200,11 +205,8 @@ def _note_unused(what: str, names: list[str]) -> None:
         )
 
 
-def _accounts(planner: Planner, rows: list[_Row]) -> tuple[list[bytes], list[list[_Row]]]:
-    """The plans' messages, in order, and the BOM rows of each. Each other row follows, alone.
-
-    A row that is skipped goes with its part, if that has a plan.
-    """
+def _rows_by_part(planner: Planner, rows: list[_Row]) -> tuple[dict[str, list[_Row]], list[_Row]]:
+    """The rows of each plan, by its key, and the others. One that is skipped goes with its part, if that has a plan."""
     rows_of: defaultdict[str, list[_Row]] = defaultdict(list)
     others = []
     for row in rows:
@@ -213,12 +215,11 @@ def _accounts(planner: Planner, rows: list[_Row]) -> tuple[list[bytes], list[lis
             rows_of[part.key].append(row)
         else:
             others.append(row)
-    others.sort(key=lambda row: row.outcome != "rejected")
-    ranked = planner.ranked()
-    return [message for _, _, message in ranked], [rows_of[key] for key, _, _ in ranked] + [[row] for row in others]
+    return rows_of, sorted(others, key=lambda row: row.outcome != "rejected")
 
 
 def _parts_frame(messages: list[bytes], accounts: list[list[_Row]]) -> pl.DataFrame:
+    """`accounts` has the BOM rows of each message, and then each row that has no plan."""
     starts = range(0, len(messages) or 1, PLANS_AT_ONCE)
     plans = [message_frame(Plan, messages[start : start + PLANS_AT_ONCE]) for start in starts]
     unplanned = pl.DataFrame([_unplanned(row) for (row,) in accounts[len(messages) :]], plans[0].schema)

@@ -12,14 +12,14 @@ T = TypeVar("T")
 PARTS_AT_ONCE = 1000
 OUR_SHARE = 0.47  # under half, since this process also packs and unpacks the other's work
 
-_theirs = Studies()  # in the second process
+_theirs = Studies(for_one_plan=True)  # in the second process
 
 
 class SharedStudies(Studies):
     """For one plan of some files, so it never has parts to drop."""
 
     def __init__(self, worker: Worker) -> None:
-        super().__init__()
+        super().__init__(for_one_plan=True)
         self._worker = worker
 
     def each(

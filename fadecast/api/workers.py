@@ -43,12 +43,12 @@ class OtherProcess(Worker):
 
     def start(self, job: Callable[[], T], is_last: bool = False) -> Callable[[], T]:
         # The executor's own pickler, which can send any function, is several times slower.
-        future = self._process.submit(_recorded, pickle.dumps(job))
+        futures = [self._process.submit(_recorded, pickle.dumps(job))]  # in a list, so that the answer can be freed
         if is_last:
-            future.add_done_callback(lambda _: self._process.shutdown(wait=False))
+            futures[0].add_done_callback(lambda _: self._process.shutdown(wait=False))
 
         def result() -> T:
-            outcome, records = pickle.loads(future.result())
+            outcome, records = pickle.loads(futures.pop().result())
             for record in records:
                 if (logger := logging.getLogger(record.name)).isEnabledFor(record.levelno):
                     logger.handle(record)

@@ -93,7 +93,7 @@ def test_files_topics_and_the_page_give_the_same_plans_in_the_same_order(new_des
 
     page = Contents()
     page.take(("plans", key.encode(), plan and json.dumps(plan).encode()) for key, plan in desk.topics["plans"])
-    shown = [page.detail("plans", key)["id"] for key, *_ in page.tables()["plans"]["rows"]]
+    shown = [page.detail("plans", key)["id"] for key, *_ in page.overview({})["tables"]["plans"]["rows"]]
     assert shown == expected.parts["id"].to_list()
 
 

@@ -43,6 +43,10 @@ class Listing:
             self.look_up([name])
         return self._matches[name]
 
+    def close(self) -> None:
+        """Free all but the answers already given. Nothing else can be found afterwards."""
+        del self.parts, self.forecaster, self.forecasts, self._index
+
     def lead_time(self, key: str) -> float:
         """In months."""
         return self._policy.lead_time_months

@@ -63,9 +63,10 @@ class Study:
 
 
 class Studies:
-    """Each part's study, by the key of its plan."""
+    """Each part's study, by the key of its plan. With `for_one_plan`, a study ends once it has given its message."""
 
-    def __init__(self) -> None:
+    def __init__(self, for_one_plan: bool = False) -> None:
+        self._for_one_plan = for_one_plan
         self._studies: dict[str, Study] = {}
 
     def each(
@@ -77,6 +78,8 @@ class Studies:
             if key not in self._studies:
                 self._studies[key] = Study()
             results[key] = step(self._studies[key], *given)
+            if self._for_one_plan and step is Study.message:
+                del self._studies[key]
             if progress:
                 progress(len(results), len(arguments))
         return results

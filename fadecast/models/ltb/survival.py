@@ -5,7 +5,7 @@ model with effects for features, maker, family and launch (`mixed`). A forecast 
 age reached, averaged with the Kaplan–Meier curve of the most similar parts (`similar`).
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from datetime import date
 from typing import NamedTuple
 
@@ -63,8 +63,8 @@ class SurvivalModel:
             parts = [part for part in parts if _is_sure_to_have_reached(part, since)]
         self._numbers = [part.part_number for part in parts]
         self._rows = {(part.part_number, part.manufacturer): row for row, part in enumerate(parts)}
-        self._codes = [numbered(map(level, parts)) for level in LEVELS]
-        self._groups = groups = self._locate(parts)
+        self._codes, self._groups = _numbered_groups(parts)
+        groups = self._groups
         makers, families, launches = groups.T
         lives = observe(parts, today, since)
         if lives.entry.any():
@@ -90,8 +90,10 @@ class SurvivalModel:
         left_out = left_out if trend_is_known else {*left_out, INTRODUCED}
         described = self._describe(parts, groups)
         self._encoder = Encoder.fit(described, most_features, left_out, target=ndtr(low) + ndtr(high))
-        self._drift = None if trend_is_known else Drift.fit(lives.introduced, self._encoder.transform(described))
-        features = self._features(parts, groups)
+        encoded = self._encoder.transform(described)
+        self._drift = None if trend_is_known else Drift.fit(lives.introduced, encoded)
+        features = self._features(parts, encoded)
+        del described, encoded
         self._columns = list(dict.fromkeys(self._encoder.columns))
         self.columns = [name for name in self._columns if name not in (INTRODUCED, LAG)]
         self._column_of = np.array([0, *(self._columns.index(name) + 1 for name in self._encoder.columns)])
@@ -102,7 +104,7 @@ class SurvivalModel:
 
     def predict(self, parts: Sequence[Part], ages: Floats) -> Outlook:
         groups = self._locate(parts)
-        features = self._features(parts, groups)
+        features = self._features(parts, self._encoder.transform(self._describe(parts, groups)))
         mean, deviation = self._belief(parts, features, groups)
         entry = np.clip(in_years(self._since) - _introduced(parts), 0, ages)
         scores = self._marginal.score(ages[:, None] + AHEAD_YEARS, entry[:, None])
@@ -150,22 +152,36 @@ class SurvivalModel:
         introduced = _introduced(parts)
         lags = np.maximum(introduced - self._family_starts[groups[:, 1]], 0)
         return [
-            {**part.features, INTRODUCED: f"{year:.2f}", LAG: f"{lag:.2f}"}
-            for part, year, lag in zip(parts, introduced.tolist(), lags.tolist(), strict=True)
+            {**part.features, INTRODUCED: year, LAG: lag}
+            for part, year, lag in zip(parts, _written(introduced), _written(lags), strict=True)
         ]
 
-    def _features(self, parts: Sequence[Part], groups: Ints) -> Floats:
-        features = self._encoder.transform(self._describe(parts, groups))
+    def _features(self, parts: Sequence[Part], encoded: Floats) -> Floats:
         if self._drift:
-            features -= self._drift.at(_introduced(parts))
-        return np.column_stack([np.ones(len(parts)), features])
+            encoded = encoded - self._drift.at(_introduced(parts))
+        return np.column_stack([np.ones(len(parts)), encoded])
 
     def _weighted(self, features: Floats) -> Floats:
         return features * np.sqrt(self._posterior.priors)
 
 
+def _numbered_groups(parts: Sequence[Part]) -> tuple[list[dict[Hashable, int]], Ints]:
+    """For each level, its groups' numbers; and each part's number at each level."""
+    codes, columns = [], []
+    for level in LEVELS:
+        groups = list(map(level, parts))
+        codes.append(numbered(groups))
+        columns.append(np.fromiter(map(codes[-1].__getitem__, groups), np.intp))
+    return codes, np.column_stack(columns)
+
+
 def _introduced(parts: Sequence[Part]) -> Floats:
     return np.array([in_years(part.introduced) for part in parts])
+
+
+def _written(years: Floats) -> list[str]:
+    distinct, places = np.unique(years, return_inverse=True)
+    return np.array([f"{year:.2f}" for year in distinct.tolist()], object)[places].tolist()
 
 
 def _is_sure_to_have_reached(part: Part, day: date) -> bool:
