@@ -17,7 +17,7 @@ from tools.deployment import Deployment
 
 DEVICES, PERIODS, MINUTES, PARTITIONS = 10_000, 100, 200, 6
 PEERS = Path(__file__).parent / "peers"
-RIVALS = ("bytewax", "quix", "faust")
+RIVALS = ("bytewax", "bytewax_usual", "quix", "faust")
 
 
 class Workload(NamedTuple):
@@ -49,11 +49,12 @@ def race_peer(deployment: Deployment, name: str, python: str, last: int) -> rig.
     admin.create_topics([NewTopic(sink := deployment.prefix + kind, PARTITIONS)])[sink].result()
     script, *arguments = {
         "copy": ["copy_loop.py"],
-        "bytewax": ["bytewax_counter.py", folder],
+        "bytewax": ["bytewax_counter.py", folder, "tuned"],
+        "bytewax_usual": ["bytewax_counter.py", folder, "usual"],
         "quix": ["quix_counter.py", folder],
         "faust": ["faust_counter.py", folder, PARTITIONS],
     }[name]
-    python = python if name in ("bytewax", "quix") else sys.executable
+    python = sys.executable if name in ("copy", "faust") else python
     command = [python, PEERS / script, deployment.broker, deployment.prefix + "readings", sink, *map(str, arguments)]
     sent = rig.counter(deployment, kind)
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
@@ -82,11 +83,11 @@ def race(workload: Workload, peers: list[str], python: str, repeats: int) -> lis
 def summed_up(rounds: list[dict[str, rig.Rate]]) -> dict[str, float]:
     """Print a table, and give the medians. Ratios are taken within each round."""
     figures: dict[str, float] = {}
-    print(f"{'readings':<10} {'per CPU-second (lowest - highest)':>36} {'per wall second':>34}")
+    print(f"{'readings':<14} {'per CPU-second (lowest - highest)':>36} {'per wall second':>34}")
     for name in rounds[0]:
         columns = [sorted(column) for column in zip(*(rates[name] for rates in rounds), strict=True)]
         cells = (f"{statistics.median(c):,.0f} ({c[0]:,.0f} - {c[-1]:,.0f})" for c in columns)
-        print(f"{name:<10}", *(f"{cell:>35}" for cell in cells))
+        print(f"{name:<14}", *(f"{cell:>35}" for cell in cells))
         figures[f"{name}_per_cpu_second"] = round(statistics.median(columns[0]))
     rivals = [name for name in RIVALS if name in rounds[0]]
     groups = {"fastest": rivals} | {name: [name] for name in rivals} if rivals else {}

@@ -4,7 +4,7 @@ They go through msgspec, with limits generated from `Reading`, and then a field 
 line of Python runs for each of them.
 """
 
-from array import array
+import struct
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
@@ -63,10 +63,10 @@ def read(
     columns: dict[str, Any] = dict(zip(_EMPTY.__struct_fields__, zip(*map(astuple, decoded), strict=True), strict=True))
     readings = np.zeros(len(records), READING)
     for name in NUMBERS:
-        readings[name] = array("d", columns[name])
+        readings[name] = _floats(columns[name])
     readings["time"] = _milliseconds(columns["time"])
-    readings["received"] = array("d", list(map(_timestamp_of, records)))
-    readings["slot"] = array("i", list(map(slots.get, columns["device_id"], repeat(NOT_PLAIN))))
+    readings["received"] = _floats(map(_timestamp_of, records))
+    readings["slot"] = _floats(map(slots.get, columns["device_id"], repeat(NOT_PLAIN)))
     words = zip(*(columns[name] for name in WORDS), strict=True)
     ending = np.frombuffer(b"".join(map(endings.get, words, repeat(_UNKNOWN_ENDING))), "<i4").reshape(-1, len(WORDS))
     readings["labels"], readings["event"] = ending[:, :-1], ending[:, -1]
@@ -76,6 +76,12 @@ def read(
     is_unknown = (readings["event"] == NOT_PLAIN) | (readings["time"] == _UNREADABLE)
     readings["slot"][has_no_output | has_no_place | is_unknown] = NOT_PLAIN
     return readings, columns["device_id"]
+
+
+def _floats(numbers: Iterable[float]) -> Array:
+    """It takes half of numpy's time."""
+    listed = tuple(numbers)
+    return np.frombuffer(struct.pack(f"{len(listed)}d", *listed))
 
 
 def _decode_all(values: list[Any]) -> list[Any]:
@@ -97,13 +103,13 @@ def _are_flat(objects: bytes, count: int) -> bool:
     return b"[" not in objects and objects.count(b"{") == count
 
 
-def _milliseconds(times: Sequence[Any]) -> Iterable[float]:
+def _milliseconds(times: Sequence[Any]) -> Array:
     """All at once if all are ISO 8601 with a zone, and else one by one."""
     try:
         spans = map(sub, map(datetime.fromisoformat, times), repeat(_EPOCH))
-        milliseconds = np.rint(1000 * np.array(array("d", list(map(timedelta.total_seconds, spans)))))
+        milliseconds = np.rint(1000 * _floats(map(timedelta.total_seconds, spans)))
     except (TypeError, ValueError):
-        return array("d", list(map(_milliseconds_of_one, times)))
+        return _floats(map(_milliseconds_of_one, times))
     return np.where((milliseconds > 0) & (milliseconds < LAST_MS), milliseconds, nan)
 
 
