@@ -10,7 +10,7 @@ from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, errors
 from aiokafka.conn import collect_hosts, create_conn
 
 from fadecast.errors import BrokerError, InputError
-from fadecast.streams.kafka import packing, unpacking  # noqa: F401, since they take effect on import
+from fadecast.streams.kafka import packing, unpacking  # noqa: F401, since it takes effect on import
 from fadecast.streams.kafka.admin import Admin
 from fadecast.streams.kafka.checks import TRANSACTION_TIMEOUTS_MS
 from fadecast.streams.kafka.options import KafkaOptions
@@ -23,6 +23,7 @@ DEADLINE_SECONDS = 30  # aiokafka retries most calls for ever
 REQUEST_SECONDS = 10  # then a broker counts as frozen, and the client turns to another
 # IllegalOperation comes from a producer that was fenced in mid-transaction.
 TRANSIENT = (errors.KafkaError, errors.IllegalOperation, OSError, TimeoutError)
+CODEC_REFUSED = (packing.UnsupportedCompressionError, errors.UnsupportedForMessageFormatError)
 NO_COORDINATOR = (
     "Kafka has no coordinator for transactions or groups. If it has fewer than three brokers, set "
     "transaction.state.log.replication.factor=1, transaction.state.log.min.isr=1 and "
@@ -82,11 +83,19 @@ def explained(options: KafkaOptions) -> Iterator[None]:
     try:
         yield
     except (errors.KafkaError, TimeoutError) as error:
-        kind = BrokerError if "Authorization" in type(error).__name__ else BrokerAwayError
+        kind = BrokerError if is_refusal(error) else BrokerAwayError
         raise kind(f"Kafka at {options.broker} failed: {describe(error)}") from None
 
 
+def is_refusal(error: BaseException) -> bool:
+    """Waiting does not mend missing rights, a session that the broker will not grant, or a codec that it lacks."""
+    name = type(error).__name__
+    return isinstance(error, CODEC_REFUSED) or "Authorization" in name or "InvalidSessionTimeout" in name
+
+
 def describe(error: BaseException) -> str:
+    if isinstance(error, CODEC_REFUSED):
+        return "it does not take this compression: set `compression` to gzip or none"
     return str(error) or ("no answer in time" if isinstance(error, TimeoutError) else type(error).__name__)
 
 

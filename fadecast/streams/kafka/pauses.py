@@ -29,7 +29,7 @@ class Pauses:
 
     def needs_checkpoint(self, recorder: Recorder) -> bool:
         """Whether a restore would take too long, and this partition has the largest share in that."""
-        seconds = [each.replay_seconds for each in self._recorders if each.can_checkpoint]
+        seconds = [each.replay_seconds for each in self._recorders if each.runner.role.replays and each.can_checkpoint]
         return sum(seconds) > REPLAY_SECONDS and recorder.replay_seconds >= max(seconds)
 
     @property

@@ -14,7 +14,7 @@ from fadecast.errors import BrokerError, FadecastError
 from fadecast.messages.outputs import Series
 from fadecast.streams.kafka.agreement import SharedSettings
 from fadecast.streams.kafka.assignor import VotingAssignor
-from fadecast.streams.kafka.clients import DEADLINE_SECONDS, TRANSIENT, BrokerAwayError, describe
+from fadecast.streams.kafka.clients import DEADLINE_SECONDS, TRANSIENT, BrokerAwayError, describe, is_refusal
 from fadecast.streams.kafka.follow import follow_records
 from fadecast.streams.kafka.group import Assignment, Group, group_name, open_group
 from fadecast.streams.kafka.lane import Lane, Shared
@@ -280,7 +280,5 @@ def _cancel(task: asyncio.Task[None]) -> None:
 
 
 def _raise_if_refused(error: Exception) -> None:
-    """Waiting does not mend missing rights, or a session that the broker will not grant."""
-    name = type(error).__name__
-    if isinstance(error, BrokerResponseError) and ("Authorization" in name or "InvalidSessionTimeout" in name):
+    if isinstance(error, BrokerResponseError) and is_refusal(error):
         raise BrokerError(f"Kafka refused the worker: {describe(error)}") from None
