@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 from joblib import cpu_count
 from threadpoolctl import threadpool_limits
 
@@ -14,6 +15,7 @@ from fadecast.api.light_readings import FileReadings, Progress
 from fadecast.api.model_files import load_model
 from fadecast.domain.devices import lessons
 from fadecast.domain.devices.model_set import DEFAULT, ModelSet
+from fadecast.domain.devices.records import PART_NUMBER, Array
 from fadecast.messages.outputs import Outputs
 from fadecast.messages.paths import LifePath
 from fadecast.models.light.model import LightModel, builtin_model
@@ -22,6 +24,7 @@ log = logging.getLogger(__name__)
 
 ModelSource = LightModel | str | Path | None
 MOST_NAMED = 5
+CANDIDATES = 2 * lessons.MOST_LIVES  # old devices of a part whose histories are read for learning, and as many young
 MOST_THREADS = 4  # a third of learning is Python, which runs in one thread at a time
 
 
@@ -57,17 +60,43 @@ def _learned_from(readings: FileReadings, progress: Progress | None, lives_only:
 
 def _samples_of(readings: FileReadings) -> tuple[dict[tuple[str, ...], list[LifePath]], set[str]]:
     """The lives that each group of parts learns from, and all the devices' part numbers."""
+    slots, cut_short = _candidates(readings)
+    paths_of, part_numbers = _paths_in(readings.only(slots) if cut_short else readings)
+    if any(len(paths_of[part]) < lessons.MOST_LIVES for part in cut_short):  # as where most were first seen in mid-life
+        paths_of, part_numbers = _paths_in(readings)
+    samples = {}
+    for parts in lessons.learning_groups({part: len(paths) for part, paths in paths_of.items() if paths}):
+        sample = lessons.sample_of(path for part in parts for path in paths_of[part])
+        samples[parts] = [path._replace(points=path.points.copy()) for path in sample]  # a view would keep all paths
+    return samples, part_numbers
+
+
+def _candidates(readings: FileReadings) -> tuple[Array, list[str]]:
+    """The slots of the devices that a sample could take, old and young, and the parts that have more than those."""
+    records, count = readings.records, len(readings.device_ids)
+    parts, hours = np.zeros(count, np.int64), np.zeros(count)
+    named = records["labels"][:, PART_NUMBER] > 0
+    parts[records["slot"][named]] = records["labels"][named, PART_NUMBER]
+    np.fmax.at(hours, records["slot"], records["hours"])
+
+    chosen, cut_short = np.ones(count, bool), []
+    for part in np.flatnonzero(np.bincount(parts) > 2 * CANDIDATES).tolist():
+        slots = np.flatnonzero(parts == part)
+        slots = slots[np.argsort([lessons.digest_of_key(f"{readings.device_ids[slot]}/1") for slot in slots.tolist()])]
+        is_old = hours[slots] >= lessons.old_age(hours[slots])
+        chosen[slots[is_old][CANDIDATES:]] = chosen[slots[~is_old][CANDIDATES:]] = False
+        cut_short.append(readings.labels[part - 1] if part else "")
+    return np.flatnonzero(chosen), cut_short
+
+
+def _paths_in(readings: FileReadings) -> tuple[defaultdict[str, list[LifePath]], set[str]]:
     engine = readings.new_engine(ModelSet(), follow_all=True)
     for _ in engine.place(readings.records, Outputs()):
         pass
     paths_of: defaultdict[str, list[LifePath]] = defaultdict(list)
     for path in engine.paths.take_unsent(engine.table):
         paths_of[path.part_number].append(path)
-    samples = {}
-    for parts in lessons.learning_groups({part: len(paths) for part, paths in paths_of.items()}):
-        sample = lessons.sample_of(path for part in parts for path in paths_of[part])
-        samples[parts] = [path._replace(points=path.points.copy()) for path in sample]  # a view would keep all paths
-    return samples, engine.part_numbers()
+    return paths_of, engine.part_numbers()
 
 
 def _named(parts: Sequence[str]) -> str:

@@ -1,5 +1,6 @@
 """Feed a table of readings to the daemon's engine."""
 
+import copy
 import logging
 from collections.abc import Callable, Iterable, Iterator
 
@@ -37,15 +38,25 @@ class FileReadings:
         frame = valid_readings(table, self.policy)
         self.name, self.has_times = table.name, bool(frame["time"].count())
         self.device_ids = frame["device_id"].unique(maintain_order=True).to_list()
-        self._labels = pl.concat(frame[name] for name in LABELS).drop_nulls().unique(maintain_order=True).to_list()
-        self.records = _as_records(frame, self.device_ids, self._labels)
+        self.labels = pl.concat(frame[name] for name in LABELS).drop_nulls().unique(maintain_order=True).to_list()
+        self.records = _as_records(frame, self.device_ids, self.labels)
+
+    def only(self, slots: Array) -> "FileReadings":
+        """The readings of some of the devices."""
+        new_slots = np.full(len(self.device_ids), -1)
+        new_slots[slots] = np.arange(len(slots))
+        chosen = copy.copy(self)
+        chosen.device_ids = [self.device_ids[slot] for slot in slots.tolist()]
+        chosen.records = self.records[new_slots[self.records["slot"]] >= 0]
+        chosen.records["slot"] = new_slots[chosen.records["slot"]]
+        return chosen
 
     def new_engine(self, models: ModelSet, follow_all: bool = False) -> Engine:
         """One that knows the records' devices and labels, and has had no reading yet."""
         engine = Engine(self.policy, models, follow_all)
         for device_id in self.device_ids:
             engine.table.slot(device_id)
-        for label in self._labels:
+        for label in self.labels:
             engine.table.label(label)
         return engine
 

@@ -6,13 +6,15 @@ import pytest
 from pytest import approx
 from typer.testing import CliRunner
 
+from fadecast.api import light_models
 from fadecast.api.light import demand, forecast_light
-from fadecast.api.light_readings import measurements
+from fadecast.api.light_readings import FileReadings, measurements
 from fadecast.cli.light import app
 from fadecast.domain.devices.policy import LightPolicy
 from fadecast.errors import InputError
 from fadecast.messages.forecasts import Forecast
 from fadecast.messages.frames import message_frame
+from fadecast.models.light.simulator import simulate_fleet
 from fadecast.tables import read_table
 from tests.light_stream.streams import WEEK, Stream, moment, reading, wearing
 
@@ -122,3 +124,24 @@ def test_the_command_prints_forecasts_and_writes_a_report(tmp_path):
     assert (forecast["device_id"], forecast["threshold"], len(forecast["forecast"])) == ("dead", 0.5, 6)
     assert "generic" in result.stderr and (tmp_path / "report.html").stat().st_size
     assert "dead" in CliRunner().invoke(app, arguments).stdout
+
+
+@pytest.mark.parametrize("kind", ["alike", "few are old", "most were first seen in mid-life"])
+def test_a_large_fleet_learns_from_the_lives_that_reading_it_all_would_choose(kind, monkeypatch):
+    frame = pl.DataFrame(simulate_fleet(4000, 14, drop_share=0).readings)
+    is_rare = pl.col("device_id").str.ends_with("7")
+    if kind == "few are old":
+        frame = frame.filter(is_rare | (pl.int_range(pl.len()) < 3 * 4000))
+    elif kind == "most were first seen in mid-life":
+        frame = frame.filter(is_rare | (pl.col("hours") > 500)).rename({"relative_output": "radiant_power_mw"})
+    readings = FileReadings(frame, None, None)
+
+    def chosen():
+        samples, parts = light_models._samples_of(readings)
+        return {group: [(path.key, path.points.tobytes()) for path in paths] for group, paths in samples.items()}, parts
+
+    assert len(light_models._candidates(readings)[0]) < 2000
+    from_candidates = chosen()
+    monkeypatch.setattr(light_models, "CANDIDATES", 4000)
+    assert from_candidates == chosen()
+    assert all(len(paths) > 100 for paths in from_candidates[0].values())

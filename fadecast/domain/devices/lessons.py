@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Mapping
 from hashlib import blake2b
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from fadecast.domain.devices.records import AGE, CURRENT, OUTPUT, PATH_STEP, TEMPERATURE
 from fadecast.messages.paths import LifePath
@@ -32,15 +33,24 @@ def sample_of(paths: Iterable[LifePath]) -> list[LifePath]:
     shuffled = sorted(paths, key=digest)
     if len(shuffled) <= MOST_LIVES:
         return shuffled
-    old_age = OLD_FRACTION * sorted(path.age for path in shuffled)[-OLD_RANK]
-    old = [path for path in shuffled if path.age >= old_age]
-    young = [path for path in shuffled if path.age < old_age]
+    least = old_age([path.age for path in shuffled])
+    old = [path for path in shuffled if path.age >= least]
+    young = [path for path in shuffled if path.age < least]
     old = old[: max(round(OLD_SHARE * MOST_LIVES), MOST_LIVES - len(young))]
     return old + young[: MOST_LIVES - len(old)]
 
 
+def old_age(ages: ArrayLike) -> float:
+    """From which on a life counts as old among these."""
+    return OLD_FRACTION * float(np.sort(ages)[-OLD_RANK])
+
+
 def digest(path: LifePath) -> str:
-    return blake2b(path.key.encode(), digest_size=8).hexdigest()
+    return digest_of_key(path.key)
+
+
+def digest_of_key(key: str) -> str:
+    return blake2b(key.encode(), digest_size=8).hexdigest()
 
 
 def history_of(paths: Collection[LifePath]) -> History:
