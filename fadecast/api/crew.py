@@ -9,11 +9,10 @@ from importlib import import_module
 from threading import Thread
 from typing import TypeVar
 
-from joblib import cpu_count
 from joblib.externals.loky.process_executor import ShutdownExecutorError
 from threadpoolctl import threadpool_limits
 
-from fadecast.api.workers import OtherProcess, Worker
+from fadecast.api.workers import OtherProcess, Worker, usable_cores
 
 T = TypeVar("T")
 MOST_PROCESSES = 6  # each takes a second to start, and 200 MB
@@ -23,7 +22,7 @@ class Crew:
     """This process, and one more for each other core. Those start at once, by importing the `module` of the jobs."""
 
     def __init__(self, module: str) -> None:
-        self._others = [OtherProcess() for _ in range(min(cpu_count(), MOST_PROCESSES) - 1)]
+        self._others = [OtherProcess() for _ in range(min(usable_cores(), MOST_PROCESSES) - 1)]
         self._started = [other.start(partial(_load, module)) for other in self._others]
 
     def do(self, jobs: Sequence[Callable[[], T]], progress: Callable[[int, int], None] | None = None) -> list[T]:

@@ -31,9 +31,12 @@ def supply_messages(kind: str, source: Source, options: ReadOptions | None = Non
         return product_messages(source, options)
     if kind == "bom":
         boms = read_boms([source], options)
-        for name, row in boms.rows:
-            if row.outcome == "rejected":
-                log.warning("%s, row %s: row left out: %s", name, row.number, row.reason)
+        rejected = [(name, row) for name, row in boms.rows if row.outcome == "rejected"]
+        for name, row in rejected:
+            if not row.cells["_problem"]:  # which the reader has named
+                log.warning("%s, row %s: %s", name, row.number, row.reason)
+        if rejected:
+            log.warning("Rows that cannot be used, and are not sent: %s", f"{len(rejected):,}")
         log.info(
             "Products, whose earlier BOMs these replace: %s",
             ", ".join(quoted(one["product"]) for one in boms.products.values()),

@@ -11,7 +11,7 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import TypeVar, cast
 
-from joblib import cpu_count
+from joblib import effective_n_jobs
 from joblib.externals.loky import ProcessPoolExecutor
 
 from fadecast.errors import InputError
@@ -62,13 +62,18 @@ class OtherProcess(Worker):
         self._process.shutdown(kill_workers=True)
 
 
+def usable_cores() -> int:
+    """One, in a process that may start no others, such as a worker of a `multiprocessing` pool."""
+    return int(effective_n_jobs(-1))
+
+
 def worker_for(sources: Iterable[object], least_bytes: int) -> Worker:
     """Another process, if the files among `sources` are large enough to repay its start, and there is a core for it."""
     paths = [Path(source) for source in sources if isinstance(source, str | os.PathLike)]
     # Another process could not read this one's pipes, nor its /dev/stdin.
     are_plain_files = all(path.is_file() and not path.is_relative_to("/dev") for path in paths)
     is_large = are_plain_files and sum(path.stat().st_size for path in paths) >= least_bytes
-    return OtherProcess() if is_large and cpu_count() > 1 else Worker()
+    return OtherProcess() if is_large and usable_cores() > 1 else Worker()
 
 
 @contextmanager

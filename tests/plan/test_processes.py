@@ -1,12 +1,15 @@
 """Large files are shared among processes, which must change nothing that a user sees."""
 
 import logging
+from contextlib import closing
+from functools import partial
 
 import pytest
 from polars.testing import assert_frame_equal
 
 from benchmarks import plan_speed
 from fadecast.api import plan, supply, workers
+from fadecast.api.crew import Crew
 from fadecast.errors import InputError
 
 
@@ -22,7 +25,7 @@ def files(tmp_path_factory):
 def share_everything(monkeypatch):
     monkeypatch.setattr(plan, "LARGE_BOMS_BYTES", 1)
     monkeypatch.setattr(supply, "LARGE_READINGS_BYTES", 1)
-    monkeypatch.setattr(workers, "cpu_count", lambda: 2)
+    monkeypatch.setattr(workers, "usable_cores", lambda: 2)
 
 
 def test_several_processes_give_the_plans_and_the_warnings_of_one(files, monkeypatch, caplog):
@@ -47,3 +50,10 @@ def test_a_fault_that_another_process_finds_is_named(tmp_path, monkeypatch):
     (tmp_path / "bom.csv").write_text("colour,quantity\nred,1\n")
     with pytest.raises(InputError, match="there is no column for part_number"):
         plan.plan_products(tmp_path / "bom.csv")
+
+
+def test_a_crew_gives_results_in_order_and_raises_a_jobs_error():
+    with closing(Crew("math")) as crew:
+        assert crew.do([partial(pow, number, 2) for number in range(50)]) == [number**2 for number in range(50)]
+        with pytest.raises(ZeroDivisionError):
+            crew.do([partial(divmod, 1, number) for number in (1, 0, 2)])
