@@ -34,7 +34,7 @@ def trial_scores(engine: Engine) -> dict[str, tuple[int, int]]:
 def _scores(sample: list[LifePath], period_hours: float) -> dict[str, tuple[int, int]]:
     history = lessons.history_of(sample)
     earlier = seen_by(history, EARLIER_SHARE)
-    packed = (learn(history.only(earlier), builtin_model(), period_hours) or builtin_model()).packed
+    packed = (learn(history.only(earlier), builtin_model(), period_hours, lives_only=True) or builtin_model()).packed
     origins, targets = history.pairs(np.array([1]))
     origins, targets = origins[~earlier[targets]], targets[~earlier[targets]]
     filtered = backtest.filter_forecasts(packed, history, backtest.states(packed, history), origins, targets)

@@ -1,5 +1,6 @@
 """The charts of `light qualify` as one HTML file."""
 
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +22,8 @@ _MARGIN_C, _MARGIN_CURRENT = 5.0, 1.1  # by which a chart reaches past the tests
 
 def write_lab_report(path: str | Path, studies: list[Study]) -> None:
     parts = [study.result | (_charts(study.result, study.tests, study.fit) if study.fit else {}) for study in studies]
-    write_page(path, "lab", _STYLES, [packed("overview", page_json(parts))], _SCRIPTS)
+    overview = {"parts": parts, "written": datetime.now(UTC)}
+    write_page(path, "lab", _STYLES, [packed("overview", page_json(overview))], _SCRIPTS)
 
 
 def _charts(result: dict[str, Any], tests: list[Paths], fit: Qualification) -> dict[str, Any]:

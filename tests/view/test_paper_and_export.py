@@ -20,7 +20,11 @@ def fills_of(sheet, colour):
 
 def test_a_print_holds_every_listed_row_with_its_bar_and_the_chart_whole(page, live):
     names = [f"led-{number:03}" for number in range(157)]
-    records = [forecast(name, remaining=1000, site="Lyon") for name in names] + [forecast("other", site="Oslo")]
+    records = [forecast(name, remaining=1000, site="Lyon") for name in names[:-1]]
+    records += [
+        forecast(names[-1], remaining=1001, remaining_hours_p90=None, site="Lyon"),
+        forecast("other", site="Oslo"),
+    ]
     page.emulate_media(color_scheme="dark")
     with live(records, "#tab=forecasts&site=Lyon&key=led-120"):
         chart(page, "Readings")
@@ -33,6 +37,9 @@ def test_a_print_holds_every_listed_row_with_its_bar_and_the_chart_whole(page, l
         assert sum(fills_of(sheet, BAND_COLOUR) for sheet in sheets) >= len(names)
         assert "led-120" in panel
         assert all(words in texts[-1] for words in ("90% band", "Operating hours", "Relative output"))
+        assert not any("/Pattern" in sheet["/Resources"] for sheet in sheets), (
+            "gradients make a long print take minutes"
+        )
         listed(page).to_have_count(57)
 
 

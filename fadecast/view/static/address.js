@@ -21,7 +21,7 @@ const state = {};
 
 const addressOf = (choices) =>
   `#${new URLSearchParams(CHOICES.filter((name) => choices[name]).map((name) => [name, choices[name]]))}`;
-const linkTo = (choices, ...content) => el("a", { href: addressOf(choices) }, content);
+const linkTo = (choices, ...content) => el("a", { href: isPrinting() ? null : addressOf(choices) }, content);
 const rowLink = (key, content) => linkTo({ ...state, key }, content);
 
 /** A link to a row of another view, or plain text where the page does not have that row. */

@@ -84,7 +84,8 @@ function axisOver(least, most, label, mostSteps = 5) {
       const style = `left: ${place(low)}%; right: ${open ? 0 : 100 - place(high)}%`;
       return el(
         "div",
-        { class: `track ticked ${tone}`, style: `--steps: ${steps}` },
+        { class: `track ${tone}` },
+        ticks.map((tick) => mark("tick", tick)),
         low != null && el("span", { class: open ? "interval open" : "interval", style }),
         middle != null && middle >= start && middle <= ticks.at(-1) && mark("point", middle),
       );

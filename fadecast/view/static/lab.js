@@ -124,7 +124,8 @@ function charts(part) {
 }
 
 async function show() {
-  const parts = await reportOverview;
+  const { parts, written } = await reportOverview;
+  update("status", joined("Life from accelerated tests", `written ${instant(written)}`));
   const chosen = parts[Number(location.hash.slice(1))] ?? parts[0];
   fill(
     byId("tabs"),

@@ -2,7 +2,7 @@
 "use strict";
 
 const PAGE_ROWS = 100;
-const MOST_PRINTED = 20_000; // about 500 sheets. A browser hangs on far more
+const MOST_PRINTED = 20_000; // about 500 sheets. A browser does nothing else while it lays them out
 
 /** A column that is minor or optional is left out where no row has a value for it. */
 function columnsOf(view) {

@@ -83,7 +83,7 @@ function unitDetail(unit, row) {
         [
           "Service by",
           serviceBy(row),
-          unit.remaining_hours_p50 > 0 && unit.limit_date_p50 && `Worn out about ${unit.limit_date_p50}`,
+          unit.remaining_hours_p50 > 0 && unit.limit_date_p50 && `Worn ≈ ${unit.limit_date_p50}`,
         ],
       ),
       unitAdvice(unit),
