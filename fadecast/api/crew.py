@@ -23,7 +23,9 @@ class Crew:
 
     def __init__(self, module: str) -> None:
         self._others = [OtherProcess() for _ in range(min(usable_cores(), MOST_PROCESSES) - 1)]
-        self._started = [other.start(partial(_load, module)) for other in self._others]
+        self._load = partial(_load, module)
+        for other in self._others:
+            other.start(self._load)
 
     def do(self, jobs: Sequence[Callable[[], T]], progress: Callable[[int, int], None] | None = None) -> list[T]:
         """The results, in order. Each process takes the next job when it is free, so put the longest first."""
@@ -41,13 +43,13 @@ class Crew:
                         results[place].set_exception(error)
                     yield
 
-        def assist(other: Worker, started: Callable[[], None]) -> None:
+        def assist(other: Worker) -> None:
             with suppress(BrokenExecutor, CancelledError, ShutdownExecutorError):  # the rest will do without it
-                started()
+                other.start(self._load)()  # it takes no job that would have to wait for its start
                 list(work(other))
 
-        for pair in zip(self._others, self._started, strict=True):
-            Thread(target=assist, args=pair, daemon=True).start()
+        for other in self._others:
+            Thread(target=assist, args=[other], daemon=True).start()
         for _ in work(Worker()):
             if progress:
                 progress(sum(result.done() for result in results), len(jobs))

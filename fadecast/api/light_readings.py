@@ -22,6 +22,7 @@ from fadecast.tables.readings import read_readings, valid_readings
 log = logging.getLogger(__name__)
 
 Progress = Callable[[int, int], None]
+ROWS_AT_ONCE = 50_000  # whose records stay in the processor's cache while their fields are filled
 _UNUSED = {
     "conflicting": "differ from an earlier reading at the same hours, which stands",
     "stale": "are older than their device's recent history, and were left out",
@@ -142,19 +143,28 @@ class CountedReadings:
 
 def _as_records(frame: pl.DataFrame, device_ids: list[str], labels: list[str]) -> Array:
     records = np.zeros(len(frame), READING)
+    places = {name: _places(frame[name], labels) for name in LABELS}
+    frame = frame.with_columns(
+        **places, device_id=_places(frame["device_id"], device_ids), event=_places(frame["event"], EVENTS)
+    )
+    for first in range(0, len(frame), ROWS_AT_ONCE):
+        _fill(records[first : first + ROWS_AT_ONCE], frame[first : first + ROWS_AT_ONCE])
+    return records
+
+
+def _fill(records: Array, frame: pl.DataFrame) -> None:
     for name in NUMBERS:
         records[name] = frame[name].to_numpy()
     time = frame["time"].dt.round("1ms").dt.epoch("ms")
     records["time"] = time.set(~time.is_between(0, LAST_MS, closed="none").fill_null(False), None).to_numpy()
-    records["slot"] = _places(frame["device_id"], device_ids) - 1
+    records["slot"] = frame["device_id"].to_numpy() - 1
     for index, name in enumerate(LABELS):
-        records["labels"][:, index] = _places(frame[name], labels)
+        records["labels"][:, index] = frame[name].to_numpy()
     records["doubts"] = SIDE_VALUE_LOST * frame[LOST].to_numpy()
-    records["event"] = _places(frame["event"], EVENTS)
-    return records
+    records["event"] = frame["event"].to_numpy()
 
 
-def _places(column: pl.Series, names: Iterable[str | None]) -> Array:
+def _places(column: pl.Series, names: Iterable[str | None]) -> pl.Series:
     """Each cell's place among the names that are not None, from 1. An empty cell is 0."""
     known = pl.Enum([name for name in names if name is not None])
-    return (column.cast(known).to_physical().cast(pl.Int32) + 1).fill_null(0).to_numpy()
+    return (column.cast(known).to_physical().cast(pl.Int32) + 1).fill_null(0)

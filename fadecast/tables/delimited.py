@@ -31,8 +31,13 @@ def read_delimited(name: str, text: str, matcher: Matcher) -> Grid:
     if matcher.kind.name == "readings" and _ends_within_quotes(last_line, separator) and text.count('"') % 2:
         text, last_line = text.removesuffix(last_line) or "\n", ""
         grid.report(text.count("\n") + 1, None, CUT, dropped=True)
-    cells = _split_regular(name, text, separator)
-    grid.cells = _split_loose(name, text, separator) if cells is None else cells
+    data = text.encode()
+    del text  # a large file must not be held twice beside its cells
+    cells = _split_regular(name, data, separator)
+    cells = _split_loose(name, data.decode(), separator) if cells is None else cells
+    del data
+    # Polars would otherwise copy all the columns at each step, to line up their chunks.
+    grid.cells = pl.DataFrame([cells.drop_in_place(column).rechunk() for column in cells.columns])
     grid.unended_row = grid.cells[ROW][-1] if last_line else None
     return grid
 
@@ -49,9 +54,8 @@ def _fit(lines: list[str], separator: str, matcher: Matcher) -> tuple[int, int]:
     return max(matcher.count(row) for row in rows), max(widths.values(), default=0)
 
 
-def _split_regular(name: str, text: str, separator: str) -> pl.DataFrame | None:
+def _split_regular(name: str, data: bytes, separator: str) -> pl.DataFrame | None:
     """Split with polars, which is ten times faster, if each line is one row and quotes stand only around cells."""
-    data = text.encode()
     widths = _widths(data, separator)
     if widths is None:
         return None

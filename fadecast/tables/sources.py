@@ -32,13 +32,12 @@ def read_grids(source: Source, matcher: Matcher, options: ReadOptions) -> list[G
         return read_workbook(name, data, options.sheet)
     if data.startswith(_PARQUET):
         return [_read_parquet(name, data)]
-    text = _decode(name, data, options.encoding)
-    del data  # which may be a large share of the memory
-    if not text or text.isspace():
+    texts = [_decode(name, data, options.encoding)]  # in a list, so that its reader can free it
+    del data
+    if not texts[0] or texts[0].isspace():
         raise InputError(f"{name} is empty")
-    if re.match(_JSON, text[:10_000]):
-        return [read_records(name, text, matcher)]
-    return [read_delimited(name, text, matcher)]
+    read = read_records if re.match(_JSON, texts[0][:10_000]) else read_delimited
+    return [read(name, texts.pop(), matcher)]
 
 
 def _read_bytes(path: Path) -> bytes:
