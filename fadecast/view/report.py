@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 
 from fadecast.domain.catalog.identity import MAKER_MARK
+from fadecast.spelling.dates import parse_date
 from fadecast.view import assets
 from fadecast.view.contents import PART_KINDS, Contents, page_json
 from fadecast.view.one_file import packed, write_page
@@ -32,7 +33,7 @@ def write_report(
     ltb: pl.DataFrame | None = None,
     resolutions: pl.DataFrame | None = None,
     alerts: pl.DataFrame | None = None,
-    as_of: date | None = None,
+    as_of: date | str | None = None,
     about: Mapping[str, object] | None = None,
     opens_at: str | None = None,
 ) -> None:
@@ -43,7 +44,7 @@ def write_report(
     and values for the top of the page, such as the files and filters that the frames came from. `opens_at` is a
     tab's name in the page's address.
     """
-    report = Report(as_of, about or {}, opens_at)
+    report = Report(parse_date(as_of), about or {}, opens_at)
     report.add(forecasts=forecasts, units=units, redesigns=products, plans=plans, ltb=ltb, resolutions=resolutions)
     report.add(alerts=alerts, compared_groups=lots)
     report.write(path, _charts_from(readings))
@@ -67,15 +68,11 @@ class Report:
         for kind, frame in frames.items():
             if frame is None:
                 continue
-            if kind not in ROWS:
+            if kind in ROWS:
+                self._kinds.append(kind)
+                self.contents.take(_records(kind, frame) if frame.height else ())
+            else:
                 self._whole_tables[kind] = {"columns": frame.columns, "rows": frame.rows()}
-                continue
-            keys = _part_keys(frame) if kind in PART_KINDS else [None] * frame.height
-            if kind == "plans":  # a rejected BOM row may have no part number
-                frame = frame.with_columns(pl.col("part_number").fill_null(""))
-            lines = frame.write_ndjson().encode().splitlines()
-            self.contents.take((kind, key, line) for key, line in zip(keys, lines, strict=True))
-            self._kinds.append(kind)
 
     def write(self, path: str | Path, chart_of: ChartOf, scores: Scores | None = None) -> None:
         """With `scores`, by device, it has the table of models too."""
@@ -99,6 +96,13 @@ def _in_words(value: object) -> str:
     if isinstance(value, list):
         return ", ".join(map(_in_words, value))
     return value.name if isinstance(value, Path) else f"{value:,.10g}" if isinstance(value, float) else str(value)
+
+
+def _records(kind: str, frame: pl.DataFrame) -> list[tuple[str, bytes | None, bytes]]:
+    keys = _part_keys(frame) if kind in PART_KINDS else [None] * frame.height
+    if kind == "plans":  # a rejected BOM row may have no part number
+        frame = frame.with_columns(pl.col("part_number").fill_null(""))
+    return [(kind, key, line) for key, line in zip(keys, frame.write_ndjson().encode().splitlines(), strict=True)]
 
 
 def _part_keys(frame: pl.DataFrame) -> list[bytes | None]:

@@ -227,9 +227,12 @@ def test_a_report_draws_the_last_life_and_has_only_the_tabs_it_was_given(page, t
         {"device_id": "a", "life": [1, 2, 2, 2], "hours": [50, 500, 10, 600], "relative_output": [0.5, 0.95, 1, None]}
     )
     forecasts = pl.DataFrame(values([forecast("a", life=2)], "forecasts"))
-    write_report(tmp_path / "a.html", readings=readings, forecasts=forecasts)
+    write_report(
+        tmp_path / "a.html", readings=readings, forecasts=forecasts, plans=pl.DataFrame(), as_of="June 1, 2027"
+    )
     page.goto((tmp_path / "a.html").as_uri())
     assert chart(page, "Readings")["Readings"]["y"] == [1, 0.95, 0.9]
-    expect(page.locator("#tabs a")).to_have_text(["Fleet1", "Next visit"])
+    expect(page.locator("#tabs a")).to_have_text(["Fleet1", "Next visit", "Plans0"])
+    expect(page.locator("#about")).to_have_text("As of: 2027-06-01")
     with pytest.raises(InputError, match=r"cannot write the report .*No such file"):
         write_report(tmp_path / "absent" / "a.html", forecasts=forecasts)

@@ -5,6 +5,7 @@ import json
 import pytest
 from playwright.sync_api import expect
 
+from fadecast import plan_visit
 from tests.conftest import ROOT
 from tests.view.using import cells, chart, choose, exported, fact, open_report, open_tab, panel, tiles
 
@@ -52,6 +53,15 @@ def test_a_report_of_readings_has_every_view_and_scores_a_learned_model_on_later
     readings = len((ROOT / "examples" / "reactors.csv").read_text().splitlines())
     assert 0.2 * readings < int(model["scored"]) < 0.35 * readings
     assert 0.8 < float(model["held"]) < 1
+
+
+@pytest.mark.parametrize("file", ["reactors.csv", "readings.csv"], ids=["in units", "on their own"])
+def test_the_visit_that_the_page_reads_off_the_dates_replaces_what_the_command_would(file, run, page):
+    run(f"light forecast {file} --model generic")
+    open_tab(page, "Next visit")
+    lines = [line for line in exported(page) if line["action"] == "replace"]
+    planned = plan_visit(file, by=lines[0]["until"], model="generic").filter(action="replace")
+    assert {name for line in lines for name in line["devices"].split("; ")} == set(planned["devices"].explode())
 
 
 def test_a_filtered_report_names_its_filters_and_holds_nothing_of_other_sites(run, page):
