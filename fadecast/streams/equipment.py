@@ -48,6 +48,9 @@ class EquipmentProcessor(Processor):
         self._watch.configure(EquipmentPolicy.model_validate_json(value))
         return Outputs()
 
+    def follow_clock(self, is_own: bool) -> None:
+        self._watch.partitions_tick_apart = is_own
+
     def tick(self, now: datetime) -> Outputs:
         return self._watch.tick(now)
 

@@ -38,6 +38,9 @@ class Processor(ABC):
         The policy comes before any record. After a restart, all are given again before `restore`.
         """
 
+    def follow_clock(self, is_own: bool) -> None:  # noqa: B027
+        """Learn whether each partition ticks by its own clock, or all take the same ticks from their input."""
+
     @abstractmethod
     def tick(self, now: datetime) -> Outputs:
         """Learn the time, in UTC. Ticks come about once a minute, and only when the input has been read to its end."""

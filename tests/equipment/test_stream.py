@@ -130,3 +130,14 @@ def test_a_bad_summary_is_rejected_and_changes_nothing(value):
     processor = EquipmentProcessor()
     assert len(processor.process("summaries", [Message(b"device/a", value)]).rejections) == 1
     assert [name for name, _ in processor.checkpoint()] == ["progress"]
+
+
+def test_half_a_unit_is_never_published_where_partitions_tick_apart():
+    daemon = Daemon()
+    daemon.processor.follow_clock(is_own=True)
+    daemon.send(leds([0.01] * 8, 20))
+    daemon.tick(partitions=slice(0, 1))
+    daemon.tick()
+    assert not daemon.units
+    daemon.tick()
+    assert [json.loads(value)["devices"] for _, value in daemon.outputs.messages["units"]] == [8]

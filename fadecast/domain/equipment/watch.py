@@ -17,6 +17,8 @@ from fadecast.messages.outputs import Outputs
 # A unit's devices come from several partitions, each at its own tick, and half a unit would seem to be under its limit.
 # So its alerts wait until no device has joined or left for this many ticks.
 SETTLING_TICKS = 3
+# Where each partition keeps its own time, the outlook waits too, until all have had one more tick.
+GATHERING_TICKS = 2
 GROWTH = 0.01  # lots and sites are compared again when their hours have changed by this share, or on a new day
 
 
@@ -49,6 +51,7 @@ class Watch:
     def __init__(self) -> None:
         self.policy = EquipmentPolicy()
         self.progress = Progress()
+        self.partitions_tick_apart = False
         self.devices: dict[str, DeviceSummary] = {}
         self.units: dict[str, UnitState] = {}
         self.groups: dict[Group, Episodes] = {}  # those that have ever had an alert
@@ -118,15 +121,18 @@ class Watch:
         self.unsaved_units.update(self._settling_units)
         for unit_id in list(self._settling_units):
             self.units[unit_id].settling -= 1
+            if self.units[unit_id].settling in (SETTLING_TICKS - GATHERING_TICKS, 0):
+                self._changed_units.add(unit_id)
             if not self.units[unit_id].settling:
                 self._settling_units.remove(unit_id)
-                self._changed_units.add(unit_id)
 
     def _review_unit(self, unit_id: str, outputs: Outputs) -> None:
         state, members = self.units[unit_id], self._members[unit_id]
         self.unsaved_units.add(unit_id)
         if not members:
             return self._withdraw(unit_id, outputs)
+        if self.partitions_tick_apart and state.settling > SETTLING_TICKS - GATHERING_TICKS:
+            return None
         outlook = Unit(unit_id, members.values(), self.policy).outlook()
         state.brief = UnitBrief(outlook.health, outlook.limit_date_p10, outlook.clean_by, outlook.replace_count or 0)
         if outlook.id != state.published:

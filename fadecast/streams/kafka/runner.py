@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import sys
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -164,12 +165,14 @@ class Runner:
 
     async def configure(self, name: str, value: str) -> Outputs:
         """An empty value withdraws the name."""
-        self.config[name] = self._unsaved_config[name] = value
+        self.config[name] = self._unsaved_config[name] = value = sys.intern(value)  # every partition holds each model
         if not value:
             del self.config[name]
         if name.startswith(SCHEMA):
             self._schemas.configure(name, value)
-        elif name != "clock":
+        elif name == "clock":
+            self.processor.follow_clock(value != "topic")
+        else:
             return await self.call(self.processor.configure, name, value.encode())
         return Outputs()
 
