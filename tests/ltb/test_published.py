@@ -121,3 +121,14 @@ def test_each_learner_learns_at_both_corners_of_its_grid(name, settings):
     errors = [learners.mean_relative_error(y_new, PlainRegressor(name, c).fit(x, y).predict(x_new)) for c in corners]
     assert min(errors) < 0.05
     assert max(errors) < 0.4
+
+
+def test_of_very_many_subsets_only_the_largest_search_and_the_rest_take_their_best(monkeypatch):
+    x = np.random.default_rng(4).uniform(1, 9, (900, 1))
+    searched, search = [], learners._search
+    monkeypatch.setattr(learners, "_search", lambda *given: searched.append(len(given[3])) or search(*given))
+    subsets = [np.arange(25 * place, 25 * place + 30 + place) for place in range(30)]
+    grid = {"n_estimators": [3], "min_samples_split": [100, 3]}
+    models = learners.fit_subsets(learners.make_learner("forest", 0), grid, x, x[:, 0], subsets, 0)
+    assert searched == [59, 58, 57, 56, 55, 54]
+    assert {model.min_samples_split for model in models} == {3}

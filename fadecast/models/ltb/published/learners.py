@@ -11,7 +11,7 @@ from sklearn.ensemble import GradientBoostingRegressor
 from sklearn.model_selection import ParameterGrid, train_test_split
 from sklearn.tree import DecisionTreeRegressor
 
-from fadecast.models.features import Floats
+from fadecast.models.features import Floats, Ints
 from fadecast.models.forest import Forest
 from fadecast.models.ltb.published.trees import GrownTree
 
@@ -40,6 +40,8 @@ GRIDS: dict[str, dict[str, Any]] = {
 }
 LEAST_TO_LEARN = 5
 LEAST_TO_SEARCH = 20
+MOST_SEARCHES = 20  # with more subsets of that size, most are too small for a search of their own to tell much
+SHARED_SEARCHES = 6
 VALIDATION_SHARE = 0.2
 MOST_FOREST_TRIAL_ROWS = 500  # a forest's grid sets no size of tree, so a sample can choose from it
 
@@ -59,17 +61,46 @@ def make_learner(name: str, seed: int) -> BaseEstimator:
     return learners[name](random_state=seed)
 
 
-def fit_subset(learner: BaseEstimator, grid: dict[str, Any], x: Floats, y: Floats, seed: int) -> BaseEstimator | float:
-    """The learner with its best settings for this subset, or just the mean where there is nothing to learn."""
-    if isinstance(learner, DummyRegressor) or len(y) < LEAST_TO_LEARN or np.ptp(y) == 0 or not np.ptp(x, axis=0).any():
-        return float(y.mean())
-    best: dict[str, Any] = {}
-    if grid and len(y) >= LEAST_TO_SEARCH:
-        x_fit, x_check, y_fit, y_check = train_test_split(x, y, test_size=VALIDATION_SHARE, random_state=seed)
-        tried = slice(MOST_FOREST_TRIAL_ROWS if isinstance(learner, Forest) else None)
-        trials = _trials(learner, grid, x_fit[tried], y_fit[tried], x_check)
-        best, _ = min(trials, key=lambda trial: mean_relative_error(y_check, trial[1]))
-    return clone(learner).set_params(**best).fit(x, y)
+def fit_subsets(
+    learner: BaseEstimator, grid: dict[str, Any], x: Floats, y: Floats, subsets: list[Ints], seed: int
+) -> list[BaseEstimator | float]:
+    """For each subset, the learner with its best settings, or just the mean where there is nothing to learn.
+
+    Of very many subsets only the largest search the grid. The rest take the settings that served those best together.
+    """
+    learns = [_can_learn(learner, x[rows], y[rows]) for rows in subsets]
+    large = [place for place, rows in enumerate(subsets) if grid and learns[place] and len(rows) >= LEAST_TO_SEARCH]
+    searched = large
+    if len(large) > MOST_SEARCHES and not isinstance(learner, DecisionTreeRegressor):  # whose search is quick
+        searched = sorted(large, key=lambda place: -len(subsets[place]))[:SHARED_SEARCHES]
+    settings: list[dict[str, Any]] = []
+    errors = {}
+    for place in searched:
+        settings, errors[place] = _search(learner, grid, x[subsets[place]], y[subsets[place]], seed)
+    together = sum(errors.values())
+    best = {place: settings[np.argmin(errors.get(place, together))] for place in large}
+    return [
+        clone(learner).set_params(**best.get(place, {})).fit(x[rows], y[rows])
+        if learns[place]
+        else float(y[rows].mean())
+        for place, rows in enumerate(subsets)
+    ]
+
+
+def _can_learn(learner: BaseEstimator, x: Floats, y: Floats) -> bool:
+    if isinstance(learner, DummyRegressor) or len(y) < LEAST_TO_LEARN:
+        return False
+    return bool(np.ptp(y) and np.ptp(x, axis=0).any())
+
+
+def _search(
+    learner: BaseEstimator, grid: dict[str, Any], x: Floats, y: Floats, seed: int
+) -> tuple[list[dict[str, Any]], Floats]:
+    """The grid's settings, always in one order, and their errors on rows that were held out."""
+    x_fit, x_check, y_fit, y_check = train_test_split(x, y, test_size=VALIDATION_SHARE, random_state=seed)
+    tried = slice(MOST_FOREST_TRIAL_ROWS if isinstance(learner, Forest) else None)
+    settings, guesses = zip(*_trials(learner, grid, x_fit[tried], y_fit[tried], x_check), strict=True)
+    return list(settings), np.array([mean_relative_error(y_check, guess) for guess in guesses])
 
 
 def _trials(

@@ -1,6 +1,6 @@
 """Three ways to divide the training data, as scikit-learn regressors. Scale the features first.
 
-Each subset gets its own grid-searched learner, and a row is predicted by the subset with the nearest centre.
+Each subset gets its own learner, and a row is predicted by the subset with the nearest centre.
 """
 
 from abc import ABC, abstractmethod
@@ -14,6 +14,7 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.cluster import KMeans
 from sklearn.metrics import euclidean_distances, pairwise_distances_argmin
 from sklearn.model_selection import train_test_split
+from sklearn.tree import DecisionTreeRegressor
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fadecast.models.features import Floats, Ints
@@ -21,7 +22,7 @@ from fadecast.models.ltb.published.learners import (
     GRIDS,
     LEAST_TO_LEARN,
     VALIDATION_SHARE,
-    fit_subset,
+    fit_subsets,
     make_learner,
     mean_relative_error,
 )
@@ -63,7 +64,7 @@ class _SubsetRegressor(RegressorMixin, BaseEstimator, ABC):
     def _fit_subsets(self, x: Floats, y: Floats) -> None:
         learner = make_learner(self.learner, self.random_state)
         grid = GRIDS[self.learner] if self.grid is None else self.grid
-        self.models_ = [fit_subset(learner, grid, x[rows], y[rows], self.random_state) for rows in self.subsets_]
+        self.models_ = fit_subsets(learner, grid, x, y, self.subsets_, self.random_state)
 
     def _tree_error(self, x: Floats, y: Floats, divide: Callable[[Floats], Division]) -> float:
         """The validation MRE of a decision tree per subset, by which both selection rules judge a division."""
@@ -75,7 +76,7 @@ class _SubsetRegressor(RegressorMixin, BaseEstimator, ABC):
         )
         centres, subsets = divide(x)
         tree = make_learner("tree", self.random_state)
-        guess = _predict(x_check, centres, lambda at: fit_subset(tree, {}, x[subsets[at]], y[subsets[at]], 0))
+        guess = _predict(x_check, centres, lambda at: fit_subsets(tree, {}, x, y, [subsets[at]], 0)[0])
         return mean_relative_error(y_check, guess)
 
 
@@ -177,5 +178,8 @@ def _predict(x: Floats, centres: Floats, model_at: Callable[[int], BaseEstimator
     nearest, guess = pairwise_distances_argmin(x, centres), np.empty(len(x))
     for centre in np.unique(nearest):
         model, rows = model_at(centre), nearest == centre
-        guess[rows] = model if isinstance(model, float) else model.predict(x[rows])
+        if isinstance(model, DecisionTreeRegressor):  # its checks take far longer than its few rows do
+            guess[rows] = model.predict(x[rows].astype(np.float32), check_input=False)
+        else:
+            guess[rows] = model if isinstance(model, float) else model.predict(x[rows])
     return guess
