@@ -12,13 +12,16 @@ from fadecast.api.light_readings import FileReadings, Progress
 from fadecast.api.light_survey import Survey
 from fadecast.domain.devices.policy import LightPolicy
 from fadecast.domain.equipment import summaries, visit
-from fadecast.domain.equipment.groups import compare_groups
+from fadecast.domain.equipment.alerts import Episodes, review_group, review_unit
+from fadecast.domain.equipment.groups import compare_groups, group_of
 from fadecast.domain.equipment.policy import EquipmentPolicy
 from fadecast.domain.equipment.summaries import Summariser
 from fadecast.domain.equipment.units import end_of, units_of
 from fadecast.errors import InputError
+from fadecast.messages.alerts import Alert
 from fadecast.messages.equipment import DeviceSummary, GroupReport, UnitOutlook, VisitLine
 from fadecast.messages.frames import message_frame
+from fadecast.messages.outputs import Outputs
 from fadecast.spelling.dates import parse_date
 from fadecast.tables import ReadOptions, Source
 
@@ -96,6 +99,19 @@ def visit_in(survey: Survey, until: date) -> pl.DataFrame:
     summariser = Summariser(survey.engine)
     devices = _read(summariser.messages(summariser.in_service(), all_fades=True))
     return _frame(VisitLine, visit.plan_visit(devices, until, survey.equipment, survey.readings.policy))
+
+
+def equipment_alerts(
+    units: pl.DataFrame | None, groups: pl.DataFrame | None, policy: EquipmentPolicy, now: datetime
+) -> pl.DataFrame:
+    """The alerts that the daemon would raise on first seeing these rows of `units_in` and `groups_in`."""
+    outputs = Outputs()
+    for row in () if units is None else units.iter_rows(named=True):
+        review_unit(UnitOutlook(**row), Episodes(), policy, outputs)
+    for row in () if groups is None else groups.iter_rows(named=True):
+        report = GroupReport(**row)
+        review_group(group_of(report), report, Episodes(), outputs, now)
+    return message_frame(Alert, (value or b"" for _, value in outputs.messages["alerts"]))
 
 
 def _need_label(readings: FileReadings, name: str, *labels: int) -> None:

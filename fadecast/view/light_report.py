@@ -1,14 +1,14 @@
 """The report of `light forecast`, `units`, `lots` and `visit`: every view that a file of readings can fill."""
 
 from collections.abc import Callable, Mapping
-from datetime import date, datetime
+from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from fadecast.api.light_equipment import groups_in, units_in, visit_in
+from fadecast.api.light_equipment import equipment_alerts, groups_in, units_in, visit_in
 from fadecast.api.light_survey import Survey
 from fadecast.api.light_trial import trial_scores
 from fadecast.domain.devices import traces
@@ -37,22 +37,25 @@ def write_light_report(
     """
     fleet = survey.run.latest()
     newest = fleet["time"].max()
-    report = Report(newest.date() if isinstance(newest, datetime) else None, about, opens_at)
+    as_of = newest if isinstance(newest, datetime) else datetime.now(UTC)
+    report = Report(as_of.date(), about, opens_at)
     report.header["visit_until"] = until
     forecasts = fleet if chosen is None else chosen
-    alerts = survey.run.alerts().join(forecasts, on="device_id", how="semi", maintain_order="left")
-    report.add(forecasts=forecasts, alerts=alerts)
 
     def rows_of(view: str, work_out: Callable[[], pl.DataFrame]) -> pl.DataFrame:
         return answer if view == opens_at and answer is not None else work_out()
 
     at_site = pl.lit(True) if site is None else pl.col("site").str.to_lowercase() == site.strip().lower()
+    units = groups = None
     if fleet["unit_id"].count():
-        report.add(units=rows_of("units", lambda: units_in(survey, until)).filter(at_site))
+        units = rows_of("units", lambda: units_in(survey, until)).filter(at_site)
     if until:
         report.add(planned_visit=rows_of("visit", lambda: visit_in(survey, until)).filter(at_site))
     if chosen is None and fleet["lot"].count() + fleet["site"].count():
-        report.add(compared_groups=rows_of("lots", lambda: groups_in(survey)))
+        groups = rows_of("lots", lambda: groups_in(survey))
+    device_alerts = survey.run.alerts().join(forecasts, on="device_id", how="semi", maintain_order="left")
+    alerts = pl.concat([device_alerts, equipment_alerts(units, groups, survey.equipment, as_of)])
+    report.add(forecasts=forecasts, units=units, compared_groups=groups, alerts=alerts)
 
     table = survey.engine.table
     stored = dict(zip(table.ids, traces.stored(table.devices, np.arange(len(table))), strict=True))

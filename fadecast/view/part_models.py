@@ -71,11 +71,16 @@ def _lessons(model: LightModel) -> dict[str, Any]:
         "lives_learned_from": model.devices,
         "oldest_hours": round(model.hours.highest),
         "output_at_oldest": outputs[-1],
-        "temperature_c": model.temperature_c and model.temperature_c.model_dump(),
-        "current_ma": model.current_ma and model.current_ma.model_dump(),
+        "temperature_c": model.temperature_c and _rounded(model.temperature_c.model_dump()),
+        "current_ma": model.current_ma and _rounded(model.current_ma.model_dump()),
         "activation_ev": cooler and round(model.wear.activation_ev, 2),
         "current_power": dimmer and round(model.wear.current_power, 2),
         "life_if_10_c_cooler": cooler and round(cooler, 2),
         "life_if_20_percent_less_current": dimmer and round(dimmer, 2),
         "curve": {"hours": hours.round().tolist(), "outputs": outputs},
     }
+
+
+def _rounded(figures: dict[str, float]) -> dict[str, float]:
+    """Readings are held in single precision, whose last digits an export would show."""
+    return {name: round(figure, 3) for name, figure in figures.items()}

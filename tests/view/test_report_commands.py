@@ -39,6 +39,20 @@ def test_the_report_opens_at_the_printed_rows(command, fields, header, run, page
     expect(page.get_by_role("alert")).to_be_hidden()
 
 
+def test_a_report_has_an_alert_for_each_unit_that_is_under_its_limit(run, page):
+    printed = run("light units reactors.csv --limit 0.75 --model generic")
+    under = {row["unit_id"] for row in printed if row["output"] < 0.75}
+    open_tab(page, "Alerts")
+    assert {row["unit_id"] for row in exported(page) if row["kind"] == "unit_below_limit"} == under != set()
+
+
+def test_a_lot_that_cannot_be_compared_is_not_shown_as_cleared(run, page, tmp_path):
+    file = tmp_path / "young.csv"
+    file.write_text("device_id,hours,relative_output,lot\na,0,1,7\na,100,1,7\n")
+    run(f"light lots {file}")
+    cells(page, "Finding").to_have_text(["Withheld"])
+
+
 def test_a_report_of_readings_has_every_view_and_scores_a_learned_model_on_later_hours_alone(run, page):
     printed = run("light forecast reactors.csv")
     assert {row["device_id"] for row in exported(page)} == {row["device_id"] for row in printed}
@@ -47,6 +61,8 @@ def test_a_report_of_readings_has_every_view_and_scores_a_learned_model_on_later
     expect(page.locator("#tabs a")).to_contain_text(tabs)
     open_tab(page, "Lots and sites")
     expect(page.locator("#summary h2")).to_have_text("2544Wears fast")
+    open_tab(page, "Alerts")
+    assert [row["lot"] for row in exported(page) if row["kind"] == "wears_fast"] == ["2544"]
     open_tab(page, "Models")
     chart(page, "10 °C cooler")
     [model] = exported(page)

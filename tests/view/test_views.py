@@ -62,12 +62,29 @@ def test_lots_and_sites_have_the_findings_of_their_alerts_which_link_to_them(pag
     with live(EQUIPMENT, "#tab=alerts"):
         listed(page).to_have_text(["Site Oslo", "Unit R1", "Lot 2614"])
         choose(page, "Lot 2614")
-        listed(page).to_have_text(["Lot 2614", "Site Oslo", "Lot 2615", "Site Lyon"])
-        cells(page, "Finding").to_have_text(["Wears fast", "Runs hot", "No finding", "No finding"])
+        listed(page).to_have_text(["Lot 2614", "Site Oslo", "Site Lyon", "Lot 2615"])
+        cells(page, "Finding").to_have_text(["Wears fast", "Runs hot", "No alert", "No alert"])
         fact(page, "Wear, when found").to_contain_text("2.50×1.90 to 3.10")
         assert chart(page, "this lot")["The devices of this lot"]["y"] == [0.6]
         page.get_by_role("link", name="List its 1 device").click()
         listed(page).to_have_text(["r1-a"])
+
+
+def test_a_lots_median_output_lies_between_its_two_middle_devices(page, live):
+    with live([device("a", output=0.6, lot="1"), device("b", output=0.9, lot="1")], "#tab=lots"):
+        fact(page, "Below threshold").to_contain_text("Median output 75.0%")
+
+
+def test_a_replacement_is_marked_before_the_new_leds_first_reading(page, live):
+    with live([forecast("a"), forecast("a", life=2, output=1.0, flags=["awaiting_reading"])]):
+        assert chart(page, "Replaced")["Replaced"]["y"] == [1]
+
+
+def test_a_search_for_a_whole_id_shows_that_device_before_more_urgent_ones_that_contain_it(page, live):
+    with live([forecast("led-1"), forecast("led-10", remaining=100), forecast("led-2")]):
+        page.get_by_label("Search").fill("LED-1")
+        listed(page).to_have_text(["led-1", "led-10"])
+        expect(page.locator("#summary h2 bdi")).to_have_text("led-1")
 
 
 def test_a_learned_model_says_what_less_stress_would_buy(page, live):

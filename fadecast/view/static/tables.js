@@ -6,7 +6,7 @@
 //   hasSubjects         whether it has anything to be about, where that is not the same as having rows
 //   fields              further fields of a row, each as a function of it
 //   states, tiles       the states that a row is in, and the states that are counted above the table
-//   search, filters     the fields that are searched, and the names of its FILTERS
+//   search, filters     the fields that are searched, with its name first, and the names of its FILTERS
 //   due                 the `label` and `field` of its date filter
 //                       or, with `make`, the `date` that it is made for, and whether that `isFixed`
 //   rank                functions of a row that give the usual order
@@ -136,8 +136,7 @@ function select() {
   );
   for (const name of view.filters ?? [])
     if (state[name]) rows = rows.filter((row) => FILTERS[name].holds(row, state[name]));
-  if (text)
-    rows = rows.filter((row) => view.search.some((field) => `${row[field] ?? ""}`.toLowerCase().includes(text)));
+  if (text) rows = matching(rows, view.search, text);
 
   const dateField = state.due && view.due?.field;
   const undated = dateField ? rows.filter((row) => !row[dateField]).length : 0;
@@ -147,6 +146,14 @@ function select() {
   const sort = state.sort || dateField;
   if (sort) listed = sortedBy(listed, [(row) => row[sort]], state.descending ? -1 : 1);
   return { counts: countStates(rows), total: rows.length, undated, listed };
+}
+
+/** The row that is called just that comes first, since led-1 is also found in led-10 to led-19999. */
+function matching(rows, fields, text) {
+  const inLowerCase = (value) => `${value ?? ""}`.toLowerCase();
+  const found = rows.filter((row) => fields.some((field) => inLowerCase(row[field]).includes(text)));
+  const isExact = (row) => inLowerCase(row[fields[0]]) === text;
+  return [...found.filter(isExact), ...found.filter((row) => !isExact(row))];
 }
 
 /** A row that has a quantity counts as so many. */

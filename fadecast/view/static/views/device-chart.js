@@ -12,10 +12,10 @@ const MARKS = {
 // Times the hours on the chart. An end of life beyond that would squeeze the readings into a corner.
 const FURTHEST_END = 2.5;
 
-/** The output of the reading that is nearest to these hours. */
+/** The output of the reading that is nearest to these hours, or before the first reading, that of a new LED. */
 function outputNear({ hours: read, outputs }, when) {
   const distances = read.map((each) => Math.abs(each - when));
-  return outputs[distances.indexOf(Math.min(...distances))];
+  return outputs[distances.indexOf(Math.min(...distances))] ?? 1;
 }
 
 function markTraces({ chart }) {

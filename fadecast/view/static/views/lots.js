@@ -44,6 +44,19 @@ function comparisonFromAlerts(key) {
   };
 }
 
+function median(values) {
+  const sorted = Float64Array.from(values).sort();
+  const middle = (sorted[(sorted.length - 1) >> 1] + sorted[sorted.length >> 1]) / 2;
+  return Number(middle.toFixed(4));
+}
+
+/** Only a comparison can clear a group. The lack of an alert does not say that there has been one. */
+function groupStates(group) {
+  if (group.findings.length > 0) return group.findings;
+  if (group.withheld) return ["withheld"];
+  return [group.wear_factor == null ? "no_alert" : "no_finding"];
+}
+
 function groupsTable() {
   const keyOf = (group) => groupKey(group.kind, { [group.kind]: group.name, part_number: group.part_number });
   const compared = new Map(rowsOf("compared_groups").map((group) => [keyOf(group), group]));
@@ -67,7 +80,7 @@ function groupsTable() {
         part_number: kind === "lot" ? devices[0].part_number : null,
         devices: devices.length,
         below_threshold: devices.filter(isWorn).length,
-        median_output: Float64Array.from(column(devices, "measured_output")).sort()[devices.length >> 1],
+        median_output: median(column(devices, "measured_output")),
         findings: comparison.findings,
         ...Object.fromEntries(figures.map((name) => [name, comparison[name] ?? null])),
       };
@@ -117,6 +130,8 @@ function groupDetail(group) {
           ", so the cause may be either.",
         ),
       group.withheld && callout("quiet", el("strong", {}, "Withheld: "), group.withheld),
+      group.states.includes("no_alert") &&
+        callout("quiet", "It has raised no alert. For its figures against its peers, run fadecast light lots."),
       alertNotes(groupAlerts().get(group.key) ?? []),
     ],
     chart: () => groupChart(group),
@@ -136,8 +151,8 @@ VIEWS.lots = {
   make: groupsTable,
   needs: () => "compared_groups" in data.tables,
   hasNoMessages: true,
-  states: (row) => (row.findings.length > 0 ? row.findings : ["no_finding"]),
-  tiles: ["wears_fast", "runs_hot", "no_finding"],
+  states: groupStates,
+  tiles: ["wears_fast", "runs_hot", "withheld", "no_finding", "no_alert"],
   search: ["name", "part_number", "kind"],
   rank: [(row) => -row.findings.length, (row) => row.wear_factor && -row.wear_factor, (row) => row.median_output],
   note: () => !data.report && "A finding's figures are those with which its alert was raised",
