@@ -58,6 +58,15 @@ def test_the_next_visit_follows_its_date(page, live):
         expect(page.locator("#rows")).to_contain_text("It may need new LEDs after 2027-11-28")
 
 
+def test_a_unit_whose_readings_have_no_times_is_due_in_hours_and_its_leds_are_on_the_visit(page, live):
+    undated = unit("R1", health="near_limit", remaining_hours_p10=189, replace=["r1-a"], until=None, withheld="Far")
+    with live([*EQUIPMENT[:2], undated], "#tab=units"):
+        cells(page, "Service by").to_have_text(["In 189 h"])
+        open_tab(page, "Next visit")
+        cells(page, "Devices").to_contain_text(["r1-a"])
+        cells(page, "Why").to_contain_text(["for the service interval", "its readings have no time"])
+
+
 def test_lots_and_sites_have_the_findings_of_their_alerts_which_link_to_them(page, live):
     with live(EQUIPMENT, "#tab=alerts"):
         listed(page).to_have_text(["Site Oslo", "Unit R1", "Lot 2614"])

@@ -27,6 +27,9 @@ function deadline(date) {
   return el("span", { class: "late" }, date, " ", el("small", {}, "overdue"));
 }
 
+/** Readings that have no times give operating hours, but no date. */
+const dateOrHours = (date, left) => (date || left == null ? deadline(date) : `In ${hours(left)}`);
+
 function remainingLife({ remaining_hours_p10: least, remaining_hours_p50: median }) {
   if (median != null) return hours(median);
   return least == null ? "Withheld" : `Over ${hours(least)}`;

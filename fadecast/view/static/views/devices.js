@@ -37,8 +37,7 @@ function deviceStates(device) {
 
 function replaceBy(device) {
   if (isDueNow(device)) return el("span", { class: "late" }, "Now");
-  if (device.threshold_date_p10) return deadline(device.threshold_date_p10);
-  return device.remaining_hours_p10 == null ? NONE : `In ${hours(device.remaining_hours_p10)}`;
+  return dateOrHours(device.threshold_date_p10, device.remaining_hours_p10);
 }
 
 function outputWithDoubt(share, device) {

@@ -14,7 +14,11 @@ const UNIT_DOUBTS = new Map(
 
 const lasting = (unit) => (unit.until ? `until ${unit.until}` : "for the service interval");
 const isUnderLimit = (unit) => unit.health === "below_limit" || unit.health === "needs_cleaning";
-const serviceBy = (unit) => (isUnderLimit(unit) ? el("span", { class: "late" }, "Now") : deadline(unit.service_by));
+
+function serviceBy(unit) {
+  if (isUnderLimit(unit)) return el("span", { class: "late" }, "Now");
+  return dateOrHours(unit.service_by, unit.remaining_hours_p10);
+}
 
 function unitAdvice(unit) {
   const until = lasting(unit);

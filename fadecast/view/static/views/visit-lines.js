@@ -2,6 +2,7 @@
 "use strict";
 
 const CLEANED_FROM = 0.05; // the share of its output that fouling takes
+const NO_TIMES = "It has no date: its readings have no time";
 
 const isBy = (when, date) => Boolean(when) && when <= date;
 
@@ -22,7 +23,9 @@ function linesFromDates(date) {
 }
 
 function unitLines(unit, date) {
-  const isDue = unit.health === "below_limit" || isBy(unit.limit_date_p10, date);
+  // Without times, a unit's list is for the service interval, whatever the date.
+  const isDueByThen = unit.until ? isBy(unit.limit_date_p10, date) : unit.replace_count > 0;
+  const isDue = unit.health === "below_limit" || isDueByThen;
   const lines = [cleaning(unit, date), ...(isDue ? replacements(unit) : []), unitCheck(unit, date, isDue)];
   return lines.filter((line) => line).map((line) => ({ unit_id: unit.unit_id, quantity: 1, ...line }));
 }
@@ -53,12 +56,13 @@ function replacements(unit) {
 function unitCheck(unit, date, isDue) {
   const check = (reason) => ({ action: "check", reason });
   if (!isDue) {
-    const isUndated = unit.remaining_hours_p10 == null ? unit.replace_count == null : !unit.limit_date_p10;
-    return isUndated && check(`It has no date: ${unit.withheld ?? "its readings have no time"}`);
+    if (unit.remaining_hours_p10 == null) return unit.replace_count == null && check(`It has no date: ${unit.withheld}`);
+    return !unit.limit_date_p10 && check(NO_TIMES);
   }
   if (unit.replacing_suffices === false) return check("Even with new LEDs it may not last: visit sooner");
+  if (!unit.until) return check(NO_TIMES);
   const advice = `For those, run fadecast light visit --by ${date}`;
-  return !isBy(date, unit.until) && check(`It may need new LEDs after ${unit.until ?? "that"}. ${advice}`);
+  return !isBy(date, unit.until) && check(`It may need new LEDs after ${unit.until}. ${advice}`);
 }
 
 /** For the devices of one part at one site that are in no unit. */
