@@ -56,7 +56,7 @@ def test_a_unit_with_no_devices_left_is_withdrawn_and_its_alerts_keep_their_numb
     daemon = Daemon().send(worn).tick(SETTLING_TICKS)
     page = Contents()
     page.take(("alerts", *message) for message in daemon.outputs.messages["alerts"])
-    [row] = page.tables()["alerts"]["rows"]
+    [row] = page.overview({})["tables"]["alerts"]["rows"]
     assert "r1" in row
 
     daemon.send(ended(worn, 2, "retired")).tick()
