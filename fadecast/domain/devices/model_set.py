@@ -26,9 +26,6 @@ class ModelSet:
     def with_sent(self, part_number: str, model: LightModel) -> "ModelSet":
         return self.changed({part_number: model}, {})
 
-    def with_learned(self, part_number: str, model: LightModel) -> "ModelSet":
-        return self.changed({}, {part_number: model})
-
     def changed(self, sent: Changes, learned: Changes) -> "ModelSet":
         return ModelSet(_with(self.sent, sent), _with(self.learned, learned))
 

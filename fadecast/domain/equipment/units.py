@@ -26,6 +26,7 @@ _NO_FADE = [(np.nan,) * 4] * len(LOSSES)
 TOO_FEW = "fewer than 3 measurements"
 NO_IRRADIANCE = "its limit is an irradiance, but its readings are ratios"
 TOO_FAR = "no crossing is expected within 50 years of operation"
+END_TOO_FAR = "the long end lies beyond 50 years of operation"
 
 
 def column(summaries: Sequence[DeviceSummary], name: str) -> Floats:
@@ -136,7 +137,7 @@ class Unit:
             if sigmas and median:
                 hours = unit.crossing(Curves(self._leds, sigmas).outputs(GRID_HOURS).sum(axis=0), limit)
             if hours > FURTHEST_HOURS:
-                outlook.withheld = TOO_FAR
+                outlook.withheld = TOO_FAR if outlook.remaining_hours_p50 is None else END_TOO_FAR
                 break
             setattr(outlook, f"remaining_hours_{name}", round(hours, 1))
             setattr(outlook, f"limit_date_{name}", self._date_after(hours / self._duty if hours else 0))
