@@ -151,3 +151,10 @@ def test_the_command_takes_limits_from_flags_and_by_unit_from_settings(tmp_path)
         ("007", 0.6, "healthy"),
     ]
     assert "below_limit" in CliRunner().invoke(app, arguments).stdout
+
+
+def test_a_unit_whose_long_end_alone_is_withheld_says_so():
+    found = [outlook(leds([rate], 6), limit=0.7) for rate in (0.00002, 0.001, 0.002, 0.005, 0.02)]
+    long_end_only = [each for each in found if each[LIFE[1]] is not None and each[LIFE[2]] is None]
+    assert {each["withheld"] for each in long_end_only} == {"the long end lies beyond 50 years of operation"}
+    assert found[0]["withheld"].startswith("no crossing")
