@@ -84,11 +84,17 @@ def million(broker: Broker) -> Figures:
 
 
 def _chores(deployment: Deployment) -> Counter[str]:
-    """How many ticks, checkpoints and trainings there have been."""
-    ticks = sum(b'"event":"tick"' in record.value() for record in deployment.records("journal"))
-    trainings = sum(b'"event":"finish"' in record.value() for record in deployment.records("learner-journal"))
-    checkpoints = sum(record.key().endswith(b"/checkpoint") for record in deployment.records("state"))
-    return Counter(ticks=ticks, checkpoints=checkpoints, trainings=trainings)
+    """How many ticks, checkpoints and new models the readings partitions have had, and how many trainings."""
+    chores: Counter[str] = Counter()
+    offsets: dict[int, object] = {}
+    for record in deployment.records("journal"):
+        step = json.loads(record.value())
+        marks_checkpoint = step["event"] == "read" and step["offsets"] == offsets.get(record.partition())
+        chores["checkpoint" if marks_checkpoint else step["event"]] += 1
+        offsets[record.partition()] = step["offsets"]
+    chores["training"] = sum(b'"finish"' in record.value() for record in deployment.records("learner-journal"))
+    del chores["read"]
+    return chores
 
 
 def backlog(broker: Broker) -> Figures:

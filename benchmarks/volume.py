@@ -1,7 +1,7 @@
 """`python -m benchmarks.volume`: the bytes written for a fleet that reports each minute, beside release 0.1's.
 
-Both run at once, in real time and with default settings, on the same simulated readings. An hour holds one of
-everything that comes now and then, such as a checkpoint. Compaction is off, so a topic's files hold all that it got.
+Both run at once, in real time and with default settings, on the same simulated readings. Today's worker is stopped
+at the end, so that a short run counts a checkpoint too. Compaction is off, so a topic's files hold all that it got.
 """
 
 import argparse
@@ -61,6 +61,7 @@ def main() -> None:
         before = {name: written(broker, deployment) for name, deployment in deployments.items()}
         send(minutes)
         time.sleep(5)
+        deployments["now"].workers[0].end()
         sizes = {name: written(broker, deployment) - before[name] for name, deployment in deployments.items()}
 
     count = devices * minutes

@@ -38,6 +38,9 @@ class Processor(ABC):
         The policy comes before any record. After a restart, all are given again before `restore`.
         """
 
+    def configured(self) -> None:  # noqa: B027
+        """Do now what `configure` has left for the next call. No output may depend on whether this is called."""
+
     def follow_clock(self, is_own: bool) -> None:  # noqa: B027
         """Learn whether each partition ticks by its own clock, or all take the same ticks from their input."""
 

@@ -5,6 +5,7 @@ import contextlib
 import logging
 import time
 from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 
 from aiokafka.errors import MessageSizeTooLargeError, OffsetOutOfRangeError, RecordListTooLargeError
@@ -16,7 +17,7 @@ from fadecast.streams.kafka.fetcher import Fetcher, open_fetcher
 from fadecast.streams.kafka.growth import GrowthGuide
 from fadecast.streams.kafka.layout import LayoutKeeper
 from fadecast.streams.kafka.options import KafkaOptions
-from fadecast.streams.kafka.pauses import Pauses
+from fadecast.streams.kafka.pauses import LONG_TICK_SECONDS, Pauses
 from fadecast.streams.kafka.poison import PoisonRecords
 from fadecast.streams.kafka.record import ConsumerRecord
 from fadecast.streams.kafka.recorder import Recorder
@@ -79,6 +80,7 @@ class Lane:
         self._name = f"{role.name}-{partition}"
         self._shared = shared
         self._poison = poison
+        self._is_large = False
         self._checkpointed = self._ticked = self._wrote = self._measured = LONG_AGO
 
     async def run(self, stopping: asyncio.Event) -> None:
@@ -126,7 +128,9 @@ class Lane:
         oldest_ms = min((arrivals.known_arrival_ms(kind, records[0]) for kind, records in batches.items()), default=0)
         large = sum(map(len, batches.values())) >= LARGE_BATCH
         async with self._shared.working if large else contextlib.nullcontext():
-            await recorder.follow_config(self._shared.config(self._role))
+            if not recorder.follows(config := self._shared.config(self._role)) and self._may_pause():
+                with self._pausing():
+                    await recorder.follow_config(config)
             await recorder.take(batches, fetcher.offsets)
             if not fetcher.behind and fetcher.offsets.keys() == set(self._role.inputs):
                 await self._tick_if_due()
@@ -180,8 +184,13 @@ class Lane:
         return self._shared.topics.durable and time.monotonic() - self._wrote > LONGEST_SILENCE_SECONDS
 
     def _tick_is_due(self) -> bool:
-        is_time = 0 < self._shared.options.tick_seconds < time.monotonic() - self._ticked
-        return is_time and (self._role.threaded or self._shared.pauses.allows_tick)
+        return 0 < self._shared.options.tick_seconds < time.monotonic() - self._ticked and self._may_pause()
+
+    def _may_pause(self) -> bool:
+        return not (self._is_large and self._shared.pauses.is_taken)
+
+    def _pausing(self) -> AbstractContextManager[None]:
+        return self._shared.pauses.taking(self._recorder) if self._is_large else contextlib.nullcontext()
 
     def _has_work_due(self) -> bool:
         """Whether a turn would write even without input."""
@@ -190,9 +199,11 @@ class Lane:
 
     async def _tick_if_due(self) -> None:
         if self._tick_is_due():
-            self._ticked = time.monotonic()
-            with contextlib.nullcontext() if self._role.threaded else self._shared.pauses.ticking():
+            self._ticked, before = time.monotonic(), self._recorder.runner.busy_seconds
+            with self._pausing():
                 await self._recorder.tick()
+            took_long = self._recorder.runner.busy_seconds - before > LONG_TICK_SECONDS
+            self._is_large |= took_long and not self._role.threaded
 
     async def _measure(self) -> None:
         runner, model_since = self._recorder.runner, self._recorder.position.model_since

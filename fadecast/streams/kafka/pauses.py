@@ -1,23 +1,22 @@
-"""When a worker's partitions take their long pauses: checkpoints and ticks. They take them in turn.
+"""When a worker's partitions take their long pauses: checkpoints, ticks and new models. They take them in turn.
 
 A checkpoint costs the same however many readings it saves from being run again, so it comes as late as a quick
 restore allows. That limit is the whole worker's, since after a crash all its partitions are restored together.
 """
 
 import contextlib
-import time
 from collections.abc import Iterator
 
 from fadecast.streams.kafka.recorder import Recorder
 
 REPLAY_SECONDS = 8  # of the processors' time. With the fetching, a replay takes up to half as long again
-REST_PER_TICK = 4  # times as long as a tick took, before the next partition's
+LONG_TICK_SECONDS = 0.05  # a partition whose tick takes longer is large
 
 
 class Pauses:
     def __init__(self) -> None:
         self._recorders: set[Recorder] = set()
-        self._next_tick = 0.0
+        self.is_taken = False
 
     @contextlib.contextmanager
     def including(self, recorder: Recorder) -> Iterator[None]:
@@ -32,13 +31,11 @@ class Pauses:
         seconds = [each.replay_seconds for each in self._recorders if each.runner.role.replays and each.can_checkpoint]
         return sum(seconds) > REPLAY_SECONDS and recorder.replay_seconds >= max(seconds)
 
-    @property
-    def allows_tick(self) -> bool:
-        return time.monotonic() >= self._next_tick
-
     @contextlib.contextmanager
-    def ticking(self) -> Iterator[None]:
-        """Readings wait while a tick runs, so they get time to catch up."""
-        began = time.thread_time()
-        yield
-        self._next_tick = max(self._next_tick, time.monotonic() + REST_PER_TICK * (time.thread_time() - began))
+    def taking(self, recorder: Recorder) -> Iterator[None]:
+        """Pause a large partition. Its work goes to another thread, so that the others' readings go on."""
+        self.is_taken = recorder.runner.in_thread = True
+        try:
+            yield
+        finally:
+            self.is_taken, recorder.runner.in_thread = False, recorder.runner.role.threaded

@@ -21,6 +21,8 @@ log = logging.getLogger(__name__)
 
 TICKS, RETRAINS, CHECKPOINTS = "a tick", "a retrain", "a checkpoint"  # tasks that can be suspended
 
+CALL_RECORDS = 100  # a call costs as much as this many records. A restore makes few calls, with large batches
+
 
 class Recorder:
     def __init__(self, runner: Runner, position: Position, options: KafkaOptions, poison: PoisonRecords) -> None:
@@ -28,7 +30,7 @@ class Recorder:
         self.position = position
         self.work = Work()
         self.unsaved = 0  # records and steps since the last checkpoint
-        self._saved_at_busy_seconds = 0.0
+        self._spared_seconds = 0.0  # of the runner's time, what a restore would not spend again
         self._options = options
         self._partition = runner.partition
         self._poison = poison
@@ -60,8 +62,10 @@ class Recorder:
             outputs.rejections.append(Rejection(records[0], "internal", fault))
             await self.happen("skip", kind, str(end))
         else:
+            before = self.runner.busy_seconds
             with poison.processing(kind, records):
                 outputs.extend(await self.runner.process(kind, records))
+            self._spared_seconds += (self.runner.busy_seconds - before) * CALL_RECORDS / (CALL_RECORDS + len(records))
             self.position.offsets[kind] = end
             self.unsaved += len(records)
             outputs.counts["messages_consumed", kind] += len(records)
@@ -98,9 +102,10 @@ class Recorder:
             with self._poison.attempting(RETRAINS):
                 await self.happen("finish")
 
+    def follows(self, config: Mapping[str, str]) -> bool:
+        return config is self._config
+
     async def follow_config(self, wanted: Mapping[str, str]) -> None:
-        if wanted is self._config:
-            return
         self._config = wanted
         unlearned = {name: "" for name in self.runner.config if name.startswith(LEARNED)}  # unless they are wanted
         for name, value in {**unlearned, **wanted}.items():
@@ -108,6 +113,7 @@ class Recorder:
                 await self.happen("configure", name, value)
                 if name.startswith((SENT, LEARNED)):
                     self.position.model_since = time.time()
+        await self.runner.call(self.runner.processor.configured)
 
     async def skip_expired(self, kind: str, oldest: int) -> None:
         self.report_loss(kind, oldest - self.position.offsets[kind], "they expired before they were read")
@@ -147,7 +153,7 @@ class Recorder:
     @property
     def replay_seconds(self) -> float:
         """About how long a restore would take to run again what has happened since the last checkpoint."""
-        return self.runner.busy_seconds - self._saved_at_busy_seconds
+        return self.runner.busy_seconds - self._spared_seconds
 
     @property
     def can_checkpoint(self) -> bool:
@@ -160,7 +166,7 @@ class Recorder:
             with self._poison.attempting(CHECKPOINTS):
                 self.work.changes = changes = await self.runner.changes()
             changes.pieces = self._attempted(changes.pieces)
-            self.unsaved, self._saved_at_busy_seconds = 0, self.runner.busy_seconds
+            self.unsaved, self._spared_seconds = 0, self.runner.busy_seconds
         self.position.partitions = self.runner.processor.spread().partitions
         work, self.work = self.work, Work()
         return work

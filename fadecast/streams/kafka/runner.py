@@ -103,7 +103,8 @@ class Runner:
         self._schemas = Schemas()
         self._resting_until = 0.0
         self._yielded_at = 0.0
-        self.busy_seconds = 0.0  # in the processor's calls, in all
+        self.in_thread = role.threaded  # whether the processor's calls leave the event loop
+        self.busy_seconds = 0.0  # in those calls, in all
         # How the state topic stands.
         self._is_stored = False  # in today's format, so that a checkpoint need only hold what has changed
         self._unsaved_config: dict[str, str] = {}
@@ -121,7 +122,7 @@ class Runner:
         self._is_stored, self._outdated_keys, self._continued = False, [], {}
 
     async def call(self, function: Callable[..., T], *arguments: object) -> T:
-        if self.role.threaded:
+        if self.in_thread:
             return await asyncio.to_thread(self._timed, function, *arguments)
         if time.monotonic() - self._yielded_at > YIELD_SECONDS:
             await asyncio.sleep(0)

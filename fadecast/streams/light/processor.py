@@ -57,7 +57,7 @@ class LightProcessor(Processor):
 
     def process(self, kind: str, records: Sequence[Record]) -> Outputs:
         outputs, self._gauges = Outputs(), None
-        self._adopt_models()
+        self.configured()
         if kind != "routed":
             self._read(kind, records, outputs)
             return outputs
@@ -86,11 +86,11 @@ class LightProcessor(Processor):
             self._make_decoders()
             return Outputs()
         if self._model_changes.overlap(name):  # a device is carried over to each model in turn, whatever the batching
-            self._adopt_models()
+            self.configured()
         self._model_changes.add(name, value)
         return Outputs()
 
-    def _adopt_models(self) -> None:
+    def configured(self) -> None:
         if self._model_changes:
             self._engine.set_models(self._model_changes.apply_to(self._engine.models))
 
@@ -123,7 +123,7 @@ class LightProcessor(Processor):
 
     def tick(self, now: datetime) -> Outputs:
         outputs, turn = Outputs(), int(now.timestamp() // 60)
-        self._adopt_models()
+        self.configured()
         self._forecast(self._decoders["routed"].release(now), outputs)
         self._date_first_arrivals(now)
         self._engine.judge_silence(now, outputs)
@@ -150,7 +150,7 @@ class LightProcessor(Processor):
         table.changed[undated] |= UNSAVED | UNSUMMED
 
     def checkpoint(self, whole: bool = False) -> Iterator[tuple[str, bytes | None]]:
-        self._adopt_models()
+        self.configured()
         yield "growth", self._handover.growth.model_dump_json().encode()
         yield "charts", self._charter.progress.model_dump_json().encode()
         yield from self._pieces.changed(whole)
@@ -161,7 +161,7 @@ class LightProcessor(Processor):
             yield f"demand/{piece}", to_json(digests)
 
     def restore(self, name: str, value: bytes) -> None:
-        self._adopt_models()  # before any device, which is stored as it stood under them
+        self.configured()  # before any device, which is stored as it stood under them
         if name == "growth":
             self._handover.growth = Growth.model_validate_json(value)
         elif name == "charts":
@@ -174,7 +174,7 @@ class LightProcessor(Processor):
             self._pieces.load(name, value)
 
     def restored(self) -> None:
-        self._adopt_models()
+        self.configured()
         self._make_decoders()
         self._pieces.loaded()
         self._charter.restored()
