@@ -11,7 +11,18 @@ import numpy as np
 
 from fadecast.jit import jit
 from fadecast.models.light import layout as at
-from fadecast.models.light.kernel import FIELDS, LANES, OUTPUT, RATE, ROWS, TARGET, Floats32, descend, forward
+from fadecast.models.light.kernel import (
+    FIELDS,
+    LANES,
+    OUTPUT,
+    RATE,
+    ROWS,
+    TARGET,
+    Floats32,
+    descend,
+    forward,
+    lanes_for,
+)
 from fadecast.models.light.layout import ROOTS, WEIGHTS, WINDOW, Floats, Ints
 
 PASSES = 20  # 40 score about alike
@@ -188,8 +199,8 @@ def _adapt(
 def _train_block(
     net: Floats32, samples: Floats32, counts: Ints, rows: Ints, weights: Floats32, shares: Floats, change: Floats
 ) -> None:
-    before = net.copy()
-    descend(net, samples, PASSES, len(rows) * ROOTS)
+    before, used = net.copy(), lanes_for(len(rows) * ROOTS)
+    descend(net, samples, PASSES, used)
     moved, missed = np.zeros(LANES, np.float32), np.zeros(LANES, np.float32)
     for k in range(WEIGHTS):
         for lane in range(LANES):
@@ -197,7 +208,7 @@ def _train_block(
             ratio = (net[k * LANES + lane] - was) / max(abs(was), np.float32(WEIGHT_FLOOR))
             moved[lane] += ratio * ratio
     for j in range(WINDOW):
-        forward(net, samples[j], len(rows) * ROOTS)
+        forward(net, samples[j], used)
         for lane in range(LANES):
             if samples[j, RATE * LANES + lane] > 0:
                 miss = net[OUTPUT * LANES + lane] - samples[j, TARGET * LANES + lane]
@@ -229,7 +240,7 @@ def _outputs(p: Floats, weights: Floats32, shares: Floats, points: Floats, rows:
         for k in range(points.shape[1]):
             for slot in range(size):
                 _put_point(p, sample, slot, points, first + slot, k)
-            forward(net, sample, size * ROOTS)
+            forward(net, sample, lanes_for(size * ROOTS))
             for slot in range(size):
                 value = 0.0
                 for root in range(ROOTS):

@@ -32,10 +32,10 @@ _vectorised = partial(jit, fastmath={"contract", "nnan", "nsz"}, _nrt=False)
 _inlined = partial(_vectorised, forceinline=True, no_cpython_wrapper=True)
 
 
-@_inlined
-def _lanes(used: int) -> int:
-    """Whole vectors. The bound tells the compiler that no two rows overlap."""
-    return min(-(-used // VECTOR) * VECTOR, LANES)
+@jit
+def lanes_for(nets: int) -> int:
+    """The lanes to use, in whole vectors. Rounding inside the loops' own functions would cost them their vectors."""
+    return min(-(-nets // VECTOR) * VECTOR, LANES)
 
 
 @_inlined
@@ -77,24 +77,24 @@ def _learn(net: Floats32, unit: int, lane: int, blame: f32, a: f32, b: f32, c: f
 @_vectorised
 def forward(net: Floats32, sample: Floats32, used: int) -> None:
     """Fire every unit on one sample's inputs. A loop per layer keeps each chain of dependent instructions short."""
-    for lane in range(_lanes(used)):
+    for lane in range(min(used, LANES)):
         a, b, c = _three(sample, 0, lane)
         _fire(net, 0, lane, a, b, c)
         _fire(net, 1, lane, a, b, c)
         _fire(net, 2, lane, a, b, c)
-    for lane in range(_lanes(used)):
+    for lane in range(min(used, LANES)):
         a, b, c = _three(net, WEIGHTS, lane)
         _fire(net, 3, lane, a, b, c)
         _fire(net, 4, lane, a, b, c)
         _fire(net, 5, lane, a, b, c)
-    for lane in range(_lanes(used)):
+    for lane in range(min(used, LANES)):
         a, b, c = _three(net, WEIGHTS + 3, lane)
         _fire(net, 6, lane, a, b, c)
 
 
 @_inlined
 def _backward(net: Floats32, sample: Floats32, used: int) -> None:
-    for lane in range(_lanes(used)):
+    for lane in range(min(used, LANES)):
         blame = sample[RATE * LANES + lane] * (net[OUTPUT * LANES + lane] - sample[TARGET * LANES + lane])
         a, b, c = _three(net, WEIGHTS + 3, lane)
         e0, e1, e2 = _learn(net, 6, lane, blame, a, b, c)
@@ -131,7 +131,7 @@ def train(nets: Floats32, samples: Floats32, passes: int) -> tuple[Floats32, Flo
     blocks = padded.reshape(-1, LANES, ROWS).transpose(0, 2, 1).copy()
     errors = np.zeros((len(blocks), LANES))
     for block, error in zip(blocks, errors, strict=True):
-        _train_block(block.ravel(), lanes.reshape(len(lanes), -1), passes, min(count, LANES), error)
+        _train_block(block.ravel(), lanes.reshape(len(lanes), -1), passes, lanes_for(count), error)
     return blocks.transpose(0, 2, 1).reshape(-1, ROWS)[:count, :WEIGHTS], errors.ravel()[:count] / len(lanes)
 
 
