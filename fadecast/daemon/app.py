@@ -64,7 +64,7 @@ class Daemon(Service):
         await asyncio.wait([self.running])
 
     async def _run(self) -> None:
-        log.info("loading the kernels; the first start compiles them, which takes about a minute")
+        log.info("loading the kernels; the first start compiles them, which takes a while")
         await in_daemon_thread(lambda: warm_up(self.settings.policies()))
         gc.freeze()  # all that has been loaded stays, so no collection need look at it again
         sys.setswitchinterval(SWITCH_SECONDS)
