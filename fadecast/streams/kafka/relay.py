@@ -3,7 +3,8 @@ replay under another model passes on its own in their place."""
 
 import asyncio
 from collections import defaultdict
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from fadecast.messages.outputs import Outputs
 from fadecast.streams.kafka.partitioning import destination_of, is_addressed, subject_of
