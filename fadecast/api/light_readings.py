@@ -91,7 +91,7 @@ def measurements(source: Source, options: ReadOptions | None = None, policy: Lig
     engine, outputs = readings.new_engine(ModelSet()), Outputs()
     counted = CountedReadings(engine.table)
     for chunk in readings.chunks(outputs):
-        for batch in engine.place(chunk, outputs):
+        for batch, _ in engine.place(chunk, outputs):
             counted.add(batch.rows)
     return counted.frame()
 

@@ -1,7 +1,7 @@
 """Raise and clear the device alerts, whose kinds `messages.alerts` declares.
 
-One pass comes before a batch's forecasts are made, and one after. Each keeps to its own kinds, since by the time of the
-second the first has gone through the whole batch.
+One review comes as each reading is placed, and one after the batch's forecasts are made. Each keeps to its own kinds,
+since by the time of the second the first has gone through the whole batch.
 """
 
 from collections.abc import Iterable
@@ -17,10 +17,10 @@ from fadecast.domain.devices.fouling import SLIGHT
 from fadecast.domain.devices.outlook import NOT_WITHHELD
 from fadecast.domain.devices.records import (
     BASELINE_ESTIMATED,
-    CHANGED,
     MEDIAN,
     ROW,
     UNSAVED,
+    AlertChanges,
     Array,
     Device,
     Partition,
@@ -50,7 +50,7 @@ CROSSED = DEVICE_ALERTS.index(THRESHOLD_CROSSED)
 DROP = DEVICE_ALERTS.index(SUDDEN_DROP)
 CLEANING = DEVICE_ALERTS.index(CLEANING_NEEDED)
 LOW = DEVICE_ALERTS.index(OUTPUT_LOW)
-OF_FORECASTS = 1 << COLLAPSE | 1 << NEAR  # the kinds that the second pass judges
+OF_FORECASTS = 1 << COLLAPSE | 1 << NEAR  # the kinds that the second review judges
 UNTRUSTED = HEALTHS.index("untrusted")
 _MESSAGE_FIELDS = tuple(Alert.model_fields)
 _TEXTS = (kind.raised_text + kind.recovered_text + kind.overtaken_text + kind.new_life_text for kind in DEVICE_ALERTS)
@@ -61,8 +61,6 @@ _HEALTH_OF_KIND = np.array([HEALTHS.index(kind.health) for kind in DEVICE_ALERTS
 
 # What a rule says of its alert: leave it, raise it, or clear it for one of four causes.
 UNCHANGED, RAISED, RECOVERED, NEW_LIFE, OVERTAKEN, GONE = range(6)
-CHANGE = np.dtype([(name, "i8") for name in ("row", "kind", "cause", "episode")])
-MOST_CHANGES_PER_ROW = 2 * KINDS  # a new life may clear each alert, and then raise it again
 
 CROSSED_MARGIN = 0.02
 NEAR_MARGIN = 2.0  # times `near_hours`
@@ -72,46 +70,38 @@ LONGEST_RUN = 100  # of measurements counted toward clearing
 PERIOD_ROUNDING = 0.01
 
 
-@leaf
-def review_readings(rows: Array, partition: Partition, changes: Array) -> int:
-    """Judge the alerts that need no forecast, for every reading in order. Returns how many `changes` they made.
+@inner
+def review_reading(device: Device, row: Row, index: int, changes: AlertChanges) -> None:
+    """Judge the alerts that need no forecast. A reading that changes one is news."""
+    made_before = changes.count[0]
+    if row.new_life or row.retired:
+        _clear_all(device, row, ~OF_FORECASTS, index, changes)
+    if row.retired:
+        return
 
-    A reading that changes one is news.
-    """
-    made = 0
-    for index in range(len(rows)):
-        row, made_before = rows[index], made
-        device = partition.devices[int(row.slot)]
-        if row.new_life or row.retired:
-            made = _clear_all(device, row, ~OF_FORECASTS, index, changes, made)
-        if row.retired:
-            continue
+    _change(device, DROP, _judge_drop(device, row), index, changes)
+    _change(device, CROSSED, _judge_crossing(row), index, changes)
+    cleaning, low = _judge_delivery(device, row)
+    _change(device, CLEANING, cleaning, index, changes)
+    _change(device, LOW, low, index, changes)
+    _change(device, SILENT, RECOVERED, index, changes)  # a reading ends any silence
 
-        made = _change(device, DROP, _judge_drop(device, row), index, changes, made)
-        made = _change(device, CROSSED, _judge_crossing(row), index, changes, made)
-        cleaning, low = _judge_delivery(device, row)
-        made = _change(device, CLEANING, cleaning, index, changes, made)
-        made = _change(device, LOW, low, index, changes, made)
-        made = _change(device, SILENT, RECOVERED, index, changes, made)  # a reading ends any silence
-
-        device.in_doubt = row.in_doubt or int(row.flags) & BASELINE_ESTIMATED > 0 or row.delivered < row.threshold
-        row.open_alerts, row.untrusted = device.open_alerts, device.in_doubt
-        if made > made_before:
-            row.news = True
-            partition.changed[int(row.slot)] |= CHANGED
-    return made
+    device.in_doubt = row.in_doubt or int(row.flags) & BASELINE_ESTIMATED > 0 or row.delivered < row.threshold
+    row.open_alerts, row.untrusted = device.open_alerts, device.in_doubt
+    if changes.count[0] > made_before:
+        row.news = True
 
 
 @leaf
-def review_forecasts(rows: Array, partition: Partition, changes: Array, made: int) -> int:
-    """Score every reading, and judge the other alerts where there is a forecast. Returns the new count of `changes`."""
+def review_forecasts(rows: Array, partition: Partition, changes: AlertChanges) -> None:
+    """Score every reading, and judge the other alerts where there is a forecast."""
     rules = partition.rules[0]
     for index in range(len(rows)):
         row = rows[index]
         device = partition.devices[int(row.slot)]
         if row.new_life or row.retired:
             device.pc_p_armed = 0
-            made = _clear_all(device, row, OF_FORECASTS, index, changes, made)
+            _clear_all(device, row, OF_FORECASTS, index, changes)
         if row.retired:
             row.error, row.health = np.nan, 0  # the encoder reads every row
             continue
@@ -120,12 +110,11 @@ def review_forecasts(rows: Array, partition: Partition, changes: Array, made: in
             continue
 
         period = partition.spacings[int(row.model)].period
-        made = _change(device, COLLAPSE, _judge_collapse(device, row, period, rules), index, changes, made)
-        made = _change(device, NEAR, _judge_nearness(device, row, rules), index, changes, made)
+        _change(device, COLLAPSE, _judge_collapse(device, row, period, rules), index, changes)
+        _change(device, NEAR, _judge_nearness(device, row, rules), index, changes)
         row.open_alerts = int(row.open_alerts) & ~OF_FORECASTS | device.open_alerts & OF_FORECASTS
         _follow_alerts(row, rules)
         scoring.keep_forecast(device, row)
-    return made
 
 
 @leaf
@@ -286,19 +275,18 @@ def _count_toward_clearing(device: Device, kind: int, speaks_for_it: bool) -> in
 
 
 @inner
-def _clear_all(device: Device, row: Row, kinds: int, index: int, changes: Array, made: int) -> int:
+def _clear_all(device: Device, row: Row, kinds: int, index: int, changes: AlertChanges) -> None:
     for kind in range(KINDS):
         if kinds >> kind & 1:
-            made = _change(device, kind, GONE if row.retired else NEW_LIFE, index, changes, made)
-    return made
+            _change(device, kind, GONE if row.retired else NEW_LIFE, index, changes)
 
 
 @inner
-def _change(device: Device, kind: int, cause: int, row: int, changes: Array, made: int) -> int:
+def _change(device: Device, kind: int, cause: int, row: int, changes: AlertChanges) -> None:
     """Raise or clear an alert, unless it is so already."""
     if cause == UNCHANGED or (cause == RAISED) == is_open(device, kind):
-        return made
+        return
     toggle(device, kind)
-    change = changes[made]
+    change = changes.records[changes.count[0]]
     change.row, change.kind, change.cause, change.episode = row, kind, cause, device.episodes[kind]
-    return made + 1
+    changes.count[0] += 1

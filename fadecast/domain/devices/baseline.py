@@ -41,15 +41,15 @@ def as_ratio(device: Device, reading: Reading) -> float:
 def settle(device: Device, reading: Reading, p: Array, spacing: Spacing, scratch: Array) -> bool:
     """Set or mend the baseline by the newest reading. Returns whether the reading must then be taken as a step."""
     if not np.isnan(reading.relative_output):
-        _pass_over_first_ratio(device, reading, p, spacing)
+        _pass_over_first_ratio(device, reading, spacing)
         return False
     if reading.output_when_new > 0:
-        _take_stated(device, reading.output_when_new, p)
+        _take_stated(device, reading.output_when_new)
         return False
     if np.isnan(device.baseline):
         return reading.radiant_power_mw > 0 and _take_first(device, reading, p, spacing, scratch)
     if not device.baseline_stated and device.ring_size <= 2:
-        _judge_first(device, reading, p)
+        _judge_first(device, reading)
     return False
 
 
@@ -60,7 +60,7 @@ def awaits_third_reading(device: Device) -> bool:
 
 
 @inner
-def rescale(device: Device, baseline: float, p: Array) -> None:
+def rescale(device: Device, baseline: float) -> None:
     """Measure the ring against another baseline. Older measurements can only be forgotten."""
     factor = device.baseline / baseline
     for index in range(device.ring_size):
@@ -68,15 +68,15 @@ def rescale(device: Device, baseline: float, p: Array) -> None:
     device.output *= factor
     device.clean_output *= factor
     device.baseline, device.output_before_drop = baseline, np.nan
-    ring.forget_older(device, p)
+    ring.forget_older(device)
 
 
 @inner
-def _take_stated(device: Device, baseline: float, p: Array) -> None:
+def _take_stated(device: Device, baseline: float) -> None:
     if abs(device.baseline / baseline - 1) > SAME_BASELINE:
         if device.flags & BASELINE_ESTIMATED:
             device.ring[0, STEP] = 0
-        rescale(device, baseline, p)
+        rescale(device, baseline)
     device.baseline, device.baseline_stated = baseline, 1
     device.flags &= ~(BASELINE_ESTIMATED | BASELINE_SUSPECT)
 
@@ -98,7 +98,7 @@ def _take_first(device: Device, reading: Reading, p: Array, spacing: Spacing, sc
 
 
 @inner
-def _judge_first(device: Device, reading: Reading, p: Array) -> None:
+def _judge_first(device: Device, reading: Reading) -> None:
     """All later readings are measured against the first, so the next two must bear it out."""
     output, first = as_ratio(device, reading), np.float64(device.ring[0, OUTPUT])
     if device.readings_seen == 1 and device.ring_size == 1:
@@ -111,18 +111,18 @@ def _judge_first(device: Device, reading: Reading, p: Array) -> None:
             device.flags &= ~BASELINE_SUSPECT  # it is still falling, so the fall was real
             return
         # The first reading should have been as far above the second as the third is below it.
-        rescale(device, device.baseline * second / first * max(second / output, 1.0), p)
+        rescale(device, device.baseline * second / first * max(second / output, 1.0))
         device.ring[0, NOT_WEAR] = 1 - device.ring[0, OUTPUT] / first
         device.clean_output = first
-        ring.refilter(device, p)
+        ring.note_edit(device)
 
 
 @inner
-def _pass_over_first_ratio(device: Device, reading: Reading, p: Array, spacing: Spacing) -> None:
+def _pass_over_first_ratio(device: Device, reading: Reading, spacing: Spacing) -> None:
     """A new device gives 1. A first ratio that is far from that, and that the second does not bear out, was a spike."""
     if device.readings_seen == 1 and device.ring_size == 1 and device.ring[0, AGE] <= spacing.merge:
         spike = abs(device.output - 1)
         if spike > SPIKE and abs(reading.relative_output - 1) < spike / 2 and device.output > DARK:
             device.ring[0, NOT_WEAR] = device.fouling = 1 - device.output
             device.clean_output = 1.0
-            ring.refilter(device, p)
+            ring.note_edit(device)

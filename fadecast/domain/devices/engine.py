@@ -1,12 +1,11 @@
 """Readings in, forecast rows and alerts out. Files, topics and replays all run this.
 
-A batch goes through five passes:
+A batch goes through four passes:
 
-1. `intake` places each reading in its device's history, in order, and leaves a row.
-2. `alerts` checks each reading against its limits, in order.
-3. The ASM is updated for the rows that are `news`, side by side.
-4. `outlook` makes their forecasts.
-5. `alerts` scores the readings and judges the forecasts, in order again.
+1. `intake` places each reading in its device's history, in order, checks it against its limits, and leaves a row.
+2. The ASM is updated for the rows that are `news`, side by side.
+3. `outlook` makes their forecasts.
+4. `alerts` scores the readings and judges the forecasts, in order again.
 
 A row holds all that it needs, so no result depends on how readings were batched.
 """
@@ -27,12 +26,13 @@ from fadecast.domain.devices.records import (
     PART,
     PART_NUMBER,
     READING,
-    ROW,
     RULES,
+    AlertChanges,
     Array,
     Batch,
     Partition,
     as_matrix,
+    rows_at,
 )
 from fadecast.domain.devices.table import DeviceTable
 from fadecast.messages.outputs import Outputs
@@ -97,32 +97,32 @@ class Engine:
             names = [label or "" for label in table.labels[len(self._parts) :]]
             added = [(self.policy.threshold_for(name), models.places[models.model_for(name)]) for name in names]
             self._parts = np.concatenate([self._parts, np.array(added, PART)])
-        return Partition(table.devices, table.changed, self._parts, models.packed, models.spacings, self._rules)
+        return Partition(
+            table.devices, table.changed, table.filters, self._parts, models.packed, models.spacings, self._rules
+        )
 
-    def place(self, readings: Array, outputs: Outputs) -> Iterator[Batch]:
+    def place(self, readings: Array, outputs: Outputs) -> Iterator[tuple[Batch, AlertChanges]]:
         """The first pass alone, a chunk at a time. It is enough for what needs the histories and no forecast."""
         as_bytes = readings.view(np.dtype((np.void, READING.itemsize)))  # which is quicker to copy
         for first in range(0, len(readings), CHUNK):
             chunk = as_bytes[first : first + CHUNK].copy().view(READING)
             batch = Batch.with_room_for(intake.ROWS_PER_READING * len(chunk))
-            outcomes = np.zeros(len(OUTCOMES), np.int64)
+            changes, outcomes = AlertChanges.with_room_for(len(batch.rows)), np.zeros(len(OUTCOMES), np.int64)
             paths = self.paths.arrays(len(batch.rows), len(self.table.labels))
-            made = intake.place(chunk, self.partition(), paths, batch, outcomes)
+            made = intake.place(chunk, self.partition(), paths, batch, changes, outcomes)
             for outcome, count in zip(OUTCOMES, outcomes.tolist(), strict=True):
                 if count:
                     outputs.counts["readings", outcome] += count
             if made:
-                yield batch.first(made)
+                yield batch.first(made), changes
 
     def forecast(self, readings: Array, outputs: Outputs) -> Iterator[Forecasts]:
         """The forecasts of the readings that are news, a chunk at a time. Alerts and counts go to `outputs`."""
-        for batch in self.place(readings, outputs):
+        for batch, changes in self.place(readings, outputs):
             partition, rows = self.partition(), batch.rows
-            changes = np.empty(alerts.MOST_CHANGES_PER_ROW * len(rows), alerts.CHANGE)
-            made = alerts.review_readings(rows, partition, changes)
             adapted = self._forecast_news(batch, partition)
-            made = alerts.review_forecasts(rows, partition, changes, made)
-            self._report(rows, changes[:made], outputs)
+            alerts.review_forecasts(rows, partition, changes)
+            self._report(rows, changes.made(), outputs)
 
             news = batch if rows["news"].all() else batch.only(np.flatnonzero(rows["news"]))
             if self.table.weights is not None:
@@ -203,7 +203,7 @@ class Engine:
         if not len(changes):
             return
         changes = alerts.in_order(changes)
-        changed = as_matrix(rows)[changes["row"]].view(ROW).reshape(-1)
+        changed = rows_at(rows, changes["row"])
         columns = (changed[name].tolist() for name in alerts.FACTS)
         for (_, kind, cause, episode), *values in zip(changes.tolist(), *columns, strict=True):
             facts = dict(zip(alerts.FACTS, values, strict=True))

@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from fadecast.domain.devices import ring
-from fadecast.domain.devices.records import AGE, COUNT, LAST_AGE, NOT_WEAR, PASSED_OVER, Array, Device
+from fadecast.domain.devices.records import AGE, COUNT, LAST_AGE, NOT_WEAR, PASSED_OVER, Device
 from fadecast.models.light.wear import inner
 
 SLIGHT = 0.01  # a measurement that is fouled by no more than this still shows the wear
@@ -49,7 +49,7 @@ def expected(device: Device, age: float) -> float:
 
 
 @inner
-def watch(device: Device, p: Array, age: float, last_age: float, output: float, last_output: float) -> bool:
+def watch(device: Device, age: float, last_age: float, output: float, last_output: float) -> bool:
     """Follow the newest reading of a device that announced no cleaning. Returns whether it may be one.
 
     Outputs here have heat and dimming taken out, and fouling still in.
@@ -58,11 +58,11 @@ def watch(device: Device, p: Array, age: float, last_age: float, output: float, 
     if output > rise_from + KEPT_SHARE * (last_output - rise_from) and device.ring_size > 1:
         device.ring_size -= 1  # the last measurement is the first clean one
         before_age = np.float64(device.ring[device.ring_size - 1, LAST_AGE])
-        _learn_cycle(device, p, before_age, rise_from, (before_age + last_age) / 2, last_age, last_output)
+        _learn_cycle(device, before_age, rise_from, (before_age + last_age) / 2, last_age, last_output)
         device.ring[device.ring_size, NOT_WEAR] = device.fouling = 1 - last_output / device.clean_output
         device.ring[device.ring_size, PASSED_OVER] = device.began_with_jump = 0
         device.ring_size += 1
-        ring.refilter(device, p)
+        ring.note_edit(device)
     elif not np.isnan(rise_from):
         _follow_rises(device, last_output - rise_from)
 
@@ -78,16 +78,16 @@ def watch(device: Device, p: Array, age: float, last_age: float, output: float, 
 
 
 @inner
-def take_cleaning(device: Device, p: Array, age: float, last_age: float, output: float, last_output: float) -> bool:
+def take_cleaning(device: Device, age: float, last_age: float, output: float, last_output: float) -> bool:
     """Take a cleaning that was announced just before the newest reading. Returns whether it must count as a step."""
     device.rise_from = device.output_before_last = np.nan
     explained = last_output - STEP_BEYOND < output and not output > device.clean_output + STEP_BEYOND
     if not np.isnan(device.output_before_drop):
         explained = explained and _pass_over_drop(device, output)
     elif explained:
-        _learn_cycle(device, p, last_age, last_output, age, age, output)
+        _learn_cycle(device, last_age, last_output, age, age, output)
     device.cleaned_age, device.clean_output = age, output
-    ring.refilter(device, p)
+    ring.note_edit(device)
     return not explained
 
 
@@ -170,7 +170,7 @@ def _follow_rises(device: Device, rise: float) -> None:
 
 @inner
 def _learn_cycle(
-    device: Device, p: Array, fouled_age: float, fouled: float, cleaned_age: float, clean_age: float, clean: float
+    device: Device, fouled_age: float, fouled: float, cleaned_age: float, clean_age: float, clean: float
 ) -> None:
     """A cycle has ended, between a `fouled` and a `clean` reading. The ring's last measurement is the fouled one."""
     began, recovered = np.float64(device.cleaned_age), max(1 - fouled / clean, 0.0)
@@ -182,7 +182,7 @@ def _learn_cycle(
         device.cleaning_hours += share * (cleaned_age - began - device.cleaning_hours)
         last = device.ring[device.ring_size - 1]
         if not last[PASSED_OVER] and recovered - last[NOT_WEAR] > SLIGHT:
-            _unlearn(device, p, began, rate)
+            _unlearn(device, began, rate)
     device.cleaned_age = cleaned_age
     # It has fouled a little since, but was no brighter than after the cleaning before.
     just_cleaned = clean / (1 - expected(device, clean_age))
@@ -190,13 +190,13 @@ def _learn_cycle(
 
 
 @inner
-def _unlearn(device: Device, p: Array, began: float, rate: float) -> None:
+def _unlearn(device: Device, began: float, rate: float) -> None:
     """The filter took this cycle's fouling for wear. Take it out of the ring, and forget what has left the ring."""
     for index in range(device.ring_size):
         if device.ring[index, AGE] > began:
             device.ring[index, NOT_WEAR] = min(rate * (device.ring[index, AGE] - began), MOST_FOULING)
     if rate * (device.ring[0, AGE] - began) > SLIGHT:
-        ring.forget_older(device, p)
+        ring.forget_older(device)
 
 
 @inner

@@ -2,11 +2,23 @@
 
 import numpy as np
 
-from fadecast.domain.devices import baseline, condition, meter, news, repeats, ring, stamps, stress, traces
+from fadecast.domain.devices import (
+    alerts,
+    baseline,
+    condition,
+    filter_cache,
+    meter,
+    news,
+    repeats,
+    ring,
+    stamps,
+    stress,
+    traces,
+)
 from fadecast.domain.devices.baseline import DARK, as_ratio
-from fadecast.domain.devices.intrinsics import prefetch
 from fadecast.domain.devices.measuring import add_late, add_newest, begin_life, correct
 from fadecast.domain.devices.paths import follow
+from fadecast.domain.devices.prefetching import prefetch
 from fadecast.domain.devices.records import (
     AGE,
     APPLIED,
@@ -34,8 +46,10 @@ from fadecast.domain.devices.records import (
     TIME_SUSPECT,
     UNCHARTED,
     UNSAVED,
+    AlertChanges,
     Array,
     Batch,
+    CachedFilter,
     Device,
     Partition,
     PathArrays,
@@ -65,7 +79,9 @@ REWOUND_GAPS = 3  # after a rewind, the widest gap starts again as this many of 
 
 
 @leaf
-def place(readings: Array, partition: Partition, paths: PathArrays, batch: Batch, outcomes: Array) -> int:
+def place(
+    readings: Array, partition: Partition, paths: PathArrays, batch: Batch, changes: AlertChanges, outcomes: Array
+) -> int:
     """Apply readings in order, and count their `outcomes`. Returns how many entries of `batch` they filled.
 
     It writes to the readings, whose hours and times it corrects.
@@ -91,18 +107,18 @@ def place(readings: Array, partition: Partition, paths: PathArrays, batch: Batch
             continue
         partition.changed[reading.slot] |= UNSAVED if action == APPLIED else CHANGED
         if action != LATE:
-            _take_labels(device, reading, action == HELD, partition)
+            _take_labels(device, reading, action == HELD, partition, batch.states[made])
         if action not in (LATE, CORRECTION):
             device.retired = action == RETIREMENT
 
         if action == CONFIRM_HELD:
-            _apply(device, device.held_reading, mark, _release_held(device, reading), partition, batch, made)
+            _apply(device, device.held_reading, mark, _release_held(device, reading), partition, batch, made, changes)
             _extend_path(device, batch.rows[made], paths)
             made += 1
         elif action == BEGIN_LIFE:
             device.opening_landmarks = 0
         if action not in (HELD, OFF, EVENT_ALONE) and (device.ring_size or action != RETIREMENT):
-            _apply(device, reading, mark, action, partition, batch, made)
+            _apply(device, reading, mark, action, partition, batch, made, changes)
             _extend_path(device, batch.rows[made], paths)
             made += 1
         repeats.note_news(device, reading, mark)
@@ -114,11 +130,11 @@ def restate(slots: Array, partition: Partition, batch: Batch) -> None:
     """Fill the batch with devices as they stand. It changes none of them."""
     for at in range(len(slots)):
         device, row = partition.devices[slots[at]], batch.rows[at]
-        p = partition.packed[_model_of(device, partition)]
-        ring.filter_now(device, p, batch.states[at])
-        _fill_entry(device, slots[at], partition, batch, at)
+        _describe(device, slots[at], partition, row)
         if condition.awaits_first_reading(device):
-            _describe_new_led(device.hours, device.stamp, p, batch, at)
+            _describe_new_led(device.hours, device.stamp, row)
+        cached = filter_cache.entry_of(partition.filters, slots[at])
+        _leave_history(device, cached, partition.packed[int(row.model)], batch, at)
         row.news, row.open_alerts, row.untrusted = True, device.open_alerts, device.in_doubt
 
 
@@ -160,7 +176,7 @@ def _memory_of_repeats(device: Device) -> tuple[float, ...]:
 
 
 @inner
-def _take_labels(device: Device, reading: Reading, held: bool, partition: Partition) -> None:
+def _take_labels(device: Device, reading: Reading, held: bool, partition: Partition, scratch: Array) -> None:
     """A part number brings its model, so a reading that is only held does not change it."""
     before = _model_of(device, partition)
     for label in range(LABEL_COUNT):
@@ -170,70 +186,92 @@ def _take_labels(device: Device, reading: Reading, held: bool, partition: Partit
             news.outdate(device)
     after = _model_of(device, partition)
     if after != before and device.ring_size:
-        ring.change_model(device, partition.packed[before], partition.packed[after])
+        ring.change_model(device, partition.packed[before], partition.packed[after], scratch)
 
 
 @inner
 def _apply(
-    device: Device, reading: Reading, mark: int, action: int, partition: Partition, batch: Batch, at: int
+    device: Device,
+    reading: Reading,
+    mark: int,
+    action: int,
+    partition: Partition,
+    batch: Batch,
+    at: int,
+    changes: AlertChanges,
 ) -> None:
     """Make a measurement of the reading, and fill entry `at` of the batch."""
-    model = _model_of(device, partition)
+    slot, model = np.int64(reading.slot), _model_of(device, partition)
     flags, jump_is_undecided, last_cleaned_age = device.flags, device.began_with_jump, device.cleaned_age
     p, spacing, rules = partition.packed[model], partition.spacings[model], partition.rules[0]
-    row, state = batch.rows[at], batch.states[at]
+    row, state, cached = batch.rows[at], batch.states[at], filter_cache.entry_of(partition.filters, slot)
+
+    # 1. The device's history.
     row.new_life, row.retired, row.corrected = action == BEGIN_LIFE, action == RETIREMENT, action == CORRECTION
     if action == BEGIN_LIFE:
-        begin_life(device, reading, p, spacing)
+        begin_life(device, reading, spacing)
     if action == REWIND:
-        _rewind(device, reading, p)
-
+        _rewind(device, reading)
     if action == LATE:
         add_late(device, reading, p, spacing, row, state)
     elif action == CORRECTION:
-        correct(device, reading, p, rules.sudden_drop, row, state)
+        correct(device, reading, rules.sudden_drop, row)
     elif action in (RETIREMENT, END_LIFE):
         row.opened = row.close = row.stepped = row.dropped = row.recovered = 0
         row.expected = row.own_age = row.own_output = row.own_temperature = row.own_current = np.nan
-        wear.start(p, state)
     else:
         _advance_meter(device, reading, mark, action, spacing.period)
         _advance_clock(device, reading, mark, action)
-        add_newest(device, reading, p, spacing, rules.sudden_drop, row, state)
+        add_newest(device, cached, reading, p, spacing, rules.sudden_drop, row, state)
         suspect_new_led(device, reading, row)
     if row.recovered:
         device.output_before_drop = np.nan
 
+    # 2. The device as the reading has left it.
     device.forecast_count += 1
-    _fill_entry(device, np.int64(reading.slot), partition, batch, at)
+    _describe(device, slot, partition, row)
     device.has_own_weights |= row.opened > 0 and rules.progressing > 0
     if row.measured >= row.threshold:
         device.crossed_age = np.nan
     elif np.isnan(device.crossed_age):
         device.crossed_age = row.age
     if action == END_LIFE:
-        _describe_new_led(reading.hours, reading.time, p, batch, at)
+        _describe_new_led(reading.hours, reading.time, row)
+
+    # 3. Its limits. Most readings are no news and far from the threshold, and are spared a second run of the filter.
+    news.judge(device, row, rules, action == APPLIED and device.flags == flags and not jump_is_undecided)
     is_near = row.measured < row.threshold + NEAR_THRESHOLD
+    needs_history = row.news or is_near
+    if needs_history:
+        _leave_history(device, cached, p, batch, at)
     if rules.asm_alone:
         row.level = row.measured
     else:
         row.level = wear.predict(p, state, row.age, np.nan, np.nan)[0] if is_near else 1.0
-    news.judge(device, row, rules, action == APPLIED and device.flags == flags and not jump_is_undecided)
+    alerts.review_reading(device, row, at, changes)
+    if row.news and not needs_history:
+        _leave_history(device, cached, p, batch, at)
     if row.news:
-        partition.changed[reading.slot] |= CHANGED
+        partition.changed[slot] |= CHANGED
+
+    # 4. Its chart.
     cleaned_age = np.float64(device.cleaned_age) if device.cleaned_age > last_cleaned_age else np.nan
     if action not in (RETIREMENT, END_LIFE) and traces.note(device.trace, row, action == LATE, cleaned_age):
-        partition.changed[reading.slot] |= UNCHARTED
+        partition.changed[slot] |= UNCHARTED
 
 
 @inner
-def _fill_entry(device: Device, slot: int, partition: Partition, batch: Batch, at: int) -> None:
-    """Later passes read the batch alone, since the device may have moved on by then."""
-    row, part = batch.rows[at], partition.parts[device.labels[PART_NUMBER]]
-    row.slot, row.number, row.model, row.threshold = slot, device.forecast_count, part.model, part.threshold
-    _describe(device, row)
-    ring.write_window(device, batch.windows[at])
+def _leave_history(device: Device, cached: CachedFilter, p: Array, batch: Batch, at: int) -> None:
+    """Give an entry its filter and window. Later passes read the batch alone, since the device may have moved on."""
+    state, window = batch.states[at], batch.windows[at]
+    filter_cache.filter_now(cached, device, p, state)
+    ring.write_window(device, window)
     batch.sizes[at] = device.ring_size
+    if batch.rows[at].flags == AWAITING_READING:  # of the old LED, only the stress counts
+        wear.start(p, state)
+        batch.sizes[at] = 1
+        for index in range(len(window)):
+            window[index, AGE], window[index, OUTPUT] = 0.0, 1.0
 
 
 @inner
@@ -245,7 +283,9 @@ def _extend_path(device: Device, row: Row, paths: PathArrays) -> None:
 
 
 @inner
-def _describe(device: Device, row: Row) -> None:
+def _describe(device: Device, slot: int, partition: Partition, row: Row) -> None:
+    part = partition.parts[device.labels[PART_NUMBER]]
+    row.slot, row.number, row.model, row.threshold = slot, device.forecast_count, part.model, part.threshold
     for label in range(LABEL_COUNT):
         row.labels[label] = device.labels[label]
     row.life, row.flags, row.has_own_weights = device.life, device.flags, device.has_own_weights
@@ -262,26 +302,21 @@ def _describe(device: Device, row: Row) -> None:
 
 
 @inner
-def _describe_new_led(hours: float, stamp: float, p: Array, batch: Batch, at: int) -> None:
-    """Make the entry that of a new LED, of which nothing is known yet. The device waits for its first reading."""
-    row, window = batch.rows[at], batch.windows[at]
-    wear.start(p, batch.states[at])
-    batch.sizes[at] = 1
+def _describe_new_led(hours: float, stamp: float, row: Row) -> None:
+    """Make the row that of a new LED, of which nothing is known yet. The device waits for its first reading."""
     row.new_life, row.life, row.flags = True, row.life + 1, AWAITING_READING
     row.hours, row.age, row.stamp = hours, 0.0, stamp
     row.measured = row.delivered = row.life_widening = 1.0
     row.fouling = row.in_doubt = row.has_own_weights = row.baseline_doubt[0] = row.baseline_doubt[1] = 0
-    for index in range(len(window)):
-        window[index, AGE], window[index, OUTPUT] = 0.0, 1.0
 
 
 @inner
-def _rewind(device: Device, reading: Reading, p: Array) -> None:
+def _rewind(device: Device, reading: Reading) -> None:
     """Forget the measurements beyond the reading, whose hours were wrong."""
     age = reading.hours - device.life_start_hours
     while device.ring_size and device.ring[device.ring_size - 1, FIRST_AGE] > age:
         device.ring_size -= 1
-    ring.refilter(device, p)
+    ring.note_edit(device)
     if device.ring_size:
         device.hours = device.life_start_hours + device.ring[device.ring_size - 1, LAST_AGE]
     else:

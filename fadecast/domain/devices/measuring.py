@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fadecast.domain.devices import baseline, fouling, reversible, ring, stress
+from fadecast.domain.devices import baseline, filter_cache, fouling, reversible, ring, stress
 from fadecast.domain.devices.baseline import as_ratio
 from fadecast.domain.devices.records import (
     AGE,
@@ -25,6 +25,7 @@ from fadecast.domain.devices.records import (
     TEMPERATURE,
     UNDECIDED,
     Array,
+    CachedFilter,
     Device,
     Reading,
     Row,
@@ -50,7 +51,7 @@ READINGS_COUNTED = 9
 
 
 @inner
-def begin_life(device: Device, reading: Reading, p: Array, spacing: Spacing) -> None:
+def begin_life(device: Device, reading: Reading, spacing: Spacing) -> None:
     if device.ring_size:
         device.former_hours, device.former_output = device.hours, device.output
         device.former_age = device.crossed_age if device.crossed_age >= 0 else device.hours - device.life_start_hours
@@ -71,30 +72,37 @@ def begin_life(device: Device, reading: Reading, p: Array, spacing: Spacing) -> 
         device.meter_offset = 0
     fouling.begin_life(device)
     device.filter_before_ring[wear.COUNT] = 0
-    ring.refilter(device, p)
+    ring.note_edit(device)
 
 
 @inner
 def add_newest(
-    device: Device, reading: Reading, p: Array, spacing: Spacing, drop: float, row: Row, state: Array
+    device: Device,
+    cached: CachedFilter,
+    reading: Reading,
+    p: Array,
+    spacing: Spacing,
+    drop: float,
+    row: Row,
+    state: Array,
 ) -> None:
-    """Add the newest reading. Leaves the filter in `state`, and in `row` what was expected and what came.
+    """Add the newest reading, and leave in `row` what was expected and what came.
 
-    `drop` is the smallest fall that is a sudden drop.
+    `drop` is the smallest fall that is a sudden drop. `state` is room for one filter.
     """
     # 1. What the reading says of the sensor, the stress and the window.
     age, last_age = reading.hours - device.life_start_hours, device.hours - device.life_start_hours
     stepped = baseline.settle(device, reading, p, spacing, state)
     measured = as_ratio(device, reading)
-    temperature, current = stress.believed(device, reading, measured, p)
+    temperature, current = stress.believed(device, reading, measured)
     stress.follow_usual(device, age - last_age, temperature, current)
-    reversible.learn(device, p, age - last_age, measured, temperature, current)
+    reversible.learn(device, age - last_age, measured, temperature, current)
     unstressed = measured / ring.stress_factor(device, temperature, current)
-    cleaned, level_changed = _follow_window(device, reading, p, spacing, unstressed)
+    cleaned, level_changed = _follow_window(device, reading, spacing, unstressed)
     stepped |= level_changed
 
     # 2. What the filter expected, and what came.
-    ring.filter_now(device, p, state)
+    filter_cache.filter_now(cached, device, p, state)
     expected, low, high = wear.predict(p, state, age, temperature, current)
     row.expected, row.expected_low, row.expected_high = np.nan if row.new_life else expected, low, high
     fouled = fouling.share_lost(device, age, last_age, unstressed, low, high)
@@ -114,12 +122,12 @@ def add_newest(
     if jumped and _ends_glitch(device, row.own_output, drop):
         device.ring_size -= 1
         device.began_with_jump, jumped = 0, False
-        ring.refilter(device, p)
-        ring.filter_now(device, p, state)
+        ring.note_edit(device)
+        filter_cache.filter_now(cached, device, p, state)
     last = device.ring_size - 1
     row.opened = not close or stands_apart or jumped or age - device.ring[last, FIRST_AGE] >= spacing.period
     if row.opened:
-        ring.copy_filter(state, device.filter_before_last)
+        filter_cache.keep(cached, device, state)
         last = ring.insert(device, p, last + 1, (age, measured, temperature, current), state)
         device.ring[last, STEP], device.began_with_jump = stepped, jumped
     else:
@@ -127,7 +135,6 @@ def add_newest(
         if device.began_with_jump and device.ring[last, COUNT] >= JUMP_READINGS:
             device.ring[last, STEP], device.began_with_jump = 1, 0
     fouling.mark_last(device, fouled, row.own_output < low - fouling.SLIGHT)
-    ring.filter_now(device, p, state)
 
     device.hours, device.output, device.stamp = reading.hours, measured, reading.time
     device.temperature, device.current, device.pending_event = temperature, current, NO_EVENT
@@ -135,7 +142,7 @@ def add_newest(
 
 
 @inner
-def add_late(device: Device, reading: Reading, p: Array, spacing: Spacing, row: Row, state: Array) -> None:
+def add_late(device: Device, reading: Reading, p: Array, spacing: Spacing, row: Row, scratch: Array) -> None:
     """Put a reading between the measurements, or into the one that it is close to."""
     entries, age, measured = device.ring, reading.hours - device.life_start_hours, as_ratio(device, reading)
     after = ring.place_of(device, age)
@@ -152,10 +159,9 @@ def add_late(device: Device, reading: Reading, p: Array, spacing: Spacing, row: 
         ring.average(device, after, measurement)
     else:
         share = (entries[before, NOT_WEAR] + entries[after, NOT_WEAR]) / 2 if device.fouling_rate else 0.0
-        added = entries[ring.insert(device, p, after, measurement, state)]
+        added = entries[ring.insert(device, p, after, measurement, scratch)]
         added[STEP], added[NOT_WEAR], added[PASSED_OVER] = stepped, share, share > fouling.SLIGHT
-    ring.refilter(device, p)
-    ring.filter_now(device, p, state)
+    ring.note_edit(device)
 
     row.own_age, row.own_temperature, row.own_current = age, temperature, current
     row.own_output = measured / ring.stress_factor(device, temperature, current)
@@ -164,7 +170,7 @@ def add_late(device: Device, reading: Reading, p: Array, spacing: Spacing, row: 
 
 
 @inner
-def correct(device: Device, reading: Reading, p: Array, drop: float, row: Row, state: Array) -> None:
+def correct(device: Device, reading: Reading, drop: float, row: Row) -> None:
     """Put a reading in place of the one at the same hours: a measurement of its own, or else the newest reading."""
     age = reading.hours - device.life_start_hours
     index = ring.place_of(device, np.float32(age))
@@ -172,7 +178,7 @@ def correct(device: Device, reading: Reading, p: Array, drop: float, row: Row, s
     is_first = index == 0 and not ring.has_older(device)
     gave_baseline = is_first and not (device.baseline_stated or device.flags & BASELINE_ESTIMATED)
     if gave_baseline and np.isnan(reading.relative_output) and reading.radiant_power_mw > 0:
-        baseline.rescale(device, reading.radiant_power_mw, p)
+        baseline.rescale(device, reading.radiant_power_mw)
         device.flags &= ~BASELINE_SUSPECT
     measured, is_newest = as_ratio(device, reading), reading.hours == device.hours
     entry[OUTPUT] = measured if entry[COUNT] == 1 else entry[OUTPUT] + (measured - device.output) / entry[COUNT]
@@ -188,8 +194,7 @@ def correct(device: Device, reading: Reading, p: Array, drop: float, row: Row, s
         device.output, device.rise_from, device.last_change[CHANGE_HOURS] = measured, np.nan, 0
     if is_newest and entry[COUNT] == 1:
         device.temperature, device.current = entry[TEMPERATURE], entry[CURRENT]
-    ring.refilter(device, p)
-    ring.filter_now(device, p, state)
+    ring.note_edit(device)
 
     row.own_age, row.own_temperature, row.own_current = age, entry[TEMPERATURE], entry[CURRENT]
     row.own_output = measured * ring.wear_output(device, index) / entry[OUTPUT] if entry[OUTPUT] else 0.0
@@ -199,7 +204,7 @@ def correct(device: Device, reading: Reading, p: Array, drop: float, row: Row, s
 
 
 @inner
-def _follow_window(device: Device, reading: Reading, p: Array, spacing: Spacing, output: float) -> tuple[bool, bool]:
+def _follow_window(device: Device, reading: Reading, spacing: Spacing, output: float) -> tuple[bool, bool]:
     """Whether the window may just have been cleaned, and whether the level changed in a way that is not wear."""
     age, last_age = reading.hours - device.life_start_hours, device.hours - device.life_start_hours
     if not device.ring_size or np.isnan(device.cleaned_age):
@@ -213,8 +218,8 @@ def _follow_window(device: Device, reading: Reading, p: Array, spacing: Spacing,
         device.rise_from = device.output_before_last = np.nan
         return False, True
     if CLEANED in (reading.event, device.pending_event):
-        return True, fouling.take_cleaning(device, p, age, last_age, output, last_output)
-    return fouling.watch(device, p, age, last_age, output, last_output), False
+        return True, fouling.take_cleaning(device, age, last_age, output, last_output)
+    return fouling.watch(device, age, last_age, output, last_output), False
 
 
 @inner

@@ -1,4 +1,4 @@
-"""The fourth pass: fill in each row's forecast, from its filter state and its updated ASM."""
+"""The third pass: fill in each row's forecast, from its filter state and its updated ASM."""
 
 from typing import NamedTuple
 

@@ -18,6 +18,7 @@ from fadecast.models.light.wear import STATE_SIZE
 Reading = Any
 Device = Any
 Row = Any
+CachedFilter = Any
 Spacing = Any
 Rules = Any
 Array = Any
@@ -104,8 +105,7 @@ TRACE = np.dtype(
 
 DEVICE = np.dtype(
     [
-        # The recent measurements, oldest first, and the wear filter at two places among them.
-        ("filter_before_last", "<f4", STATE_SIZE),
+        # The recent measurements, oldest first, and the wear filter before them.
         ("filter_before_ring", "<f4", STATE_SIZE),
         ("ring", "<f4", (RING_SIZE, RING_COLUMNS)),
         ("mean_age", "<f8"),  # of the last measurement, which may still be averaging
@@ -185,6 +185,7 @@ DEVICE = np.dtype(
         ("open_alerts", "<u2"),  # a bit for each
         ("life", "<u2"),
         ("scatter_count", "<u2"),
+        ("ring_edits", "<u2"),  # it counts those that outdate a cached filter, and wraps
         ("toward_clearing", "u1", len(DEVICE_ALERTS)),  # measurements in a row that speak for clearing it
         ("pc_p_armed", "u1"),  # PC_p has been long enough to collapse
         ("flags", "u1"),
@@ -217,6 +218,9 @@ _UNKNOWN_AT_FIRST = """
     unconfirmed_temperature unconfirmed_current usual_temperature usual_current first_temperature
     cleaned_age clean_output rise_from output_before_last
 """
+
+# See `filter_cache`.
+CACHED_FILTER = np.dtype([("state", "f4", STATE_SIZE), ("slot", "i4"), ("ring_edits", "u2"), ("is_filled", "u2")])
 
 PATH = np.dtype(
     [
@@ -269,6 +273,9 @@ ROW = np.dtype(
     ]
 )
 
+# An alert that was raised or cleared. See `alerts`.
+CHANGE = np.dtype([(name, "i8") for name in ("row", "kind", "cause", "episode")])
+
 # Of a model: the hours of its period, the gap under which readings are averaged, and the published method's band.
 SPACING = np.dtype([(name, "f8") for name in ("period", "merge", "asm_spread")])
 PART = np.dtype([("threshold", "f8"), ("model", "i8")])
@@ -281,6 +288,7 @@ class Partition(NamedTuple):
 
     devices: Array  # DEVICE, by slot
     changed: Array  # the bits of CHANGED, by slot
+    filters: Array  # CACHED_FILTER
     parts: Array  # PART, by the number of a part's label
     packed: Array  # each model's `LightModel.packed`
     spacings: Array  # SPACING, by model
@@ -294,8 +302,21 @@ class PathArrays(NamedTuple):
     all_followed_up_to: float
 
 
+class AlertChanges(NamedTuple):
+    records: Array  # CHANGE, with room for more
+    count: Array  # one number: how many are in use
+
+    @classmethod
+    def with_room_for(cls, rows: int) -> "AlertChanges":
+        """A new life may clear each alert, and then raise it again."""
+        return cls(np.empty(2 * len(DEVICE_ALERTS) * rows, CHANGE), np.zeros(1, np.int64))
+
+    def made(self) -> Array:
+        return self.records[: self.count[0]]
+
+
 class Batch(NamedTuple):
-    """One entry for each reading that counted."""
+    """One entry for each reading that counted. Unless it is news, only its row is filled in."""
 
     rows: Array
     states: Array  # the wear filter after the reading
@@ -311,13 +332,17 @@ class Batch(NamedTuple):
         return Batch(*(array[:count] for array in self))
 
     def only(self, chosen: Array) -> "Batch":
-        rows = as_matrix(self.rows).take(chosen, axis=0).view(ROW).reshape(-1)  # far faster than by field
-        return Batch(rows, *(array.take(chosen, axis=0) for array in self[1:]))
+        return Batch(rows_at(self.rows, chosen), *(array.take(chosen, axis=0) for array in self[1:]))
 
 
 def as_matrix(rows: Array) -> Array:
     """A view of ROW records as plain numbers."""
     return rows.view(np.float64).reshape(len(rows), ROW.itemsize // 8)
+
+
+def rows_at(rows: Array, places: Array) -> Array:
+    """Far faster than indexing, which copies field by field."""
+    return as_matrix(rows).take(places, axis=0).view(ROW).reshape(-1)
 
 
 def blank_device() -> Array:

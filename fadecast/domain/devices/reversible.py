@@ -36,14 +36,18 @@ KEPT_SIGMAS = 1.5  # under this, an effect that seemed shown was chance
 HEAT_SD, HEAT_RANGE = 0.0015, (-0.03, -0.0005)
 POWER_SD, POWER_RANGE = 0.1, (0.5, 1.5)
 PROBE_NOISE_KELVIN = 2.0
-HEAT_MOVED, POWER_MOVED = 0.0002, 0.005  # before the ring is filtered again
+HEAT_MOVED, POWER_MOVED = 0.0002, 0.005  # before a new value is used
 
 
 @inner
-def learn(device: Device, p: Array, hours_run: float, output: float, temperature: float, current: float) -> None:
+def learn(device: Device, hours_run: float, output: float, temperature: float, current: float) -> None:
     """Take the newest reading, before it enters the ring."""
-    if np.isnan(device.first_temperature):
+    if np.isnan(device.first_temperature) and not np.isnan(temperature):
         device.first_temperature = temperature
+        ring.note_edit(device)
+    if np.isnan(device.first_current) and not np.isnan(current):
+        device.first_current = current
+        ring.note_edit(device)
     changed = _drive_moves_output(device, output, current)
     if changed:
         device.flags |= PER_AMPERE
@@ -60,7 +64,7 @@ def learn(device: Device, p: Array, hours_run: float, output: float, temperature
     else:
         device.last_change[CHANGE_HOURS] = 0
     if changed:
-        ring.refilter(device, p)
+        ring.note_edit(device)
 
 
 @inner
@@ -141,11 +145,8 @@ def _drive_moves_output(device: Device, measured: float, current: float) -> bool
     Either the current creeps up while the output holds, or the output follows a change of current. A stress test, whose
     current rises in a few large steps while its output falls, is neither.
     """
-    if np.isnan(device.first_current):
-        device.first_current = current
-        return False
     change = current / device.current - 1
-    if device.flags & PER_AMPERE or not abs(change) > SAME_CURRENT:
+    if not device.ring_size or device.flags & PER_AMPERE or not abs(change) > SAME_CURRENT:
         return False
     step = abs(current - device.current) / device.first_current
     device.largest_current_step = max(device.largest_current_step, step)

@@ -1,12 +1,12 @@
 """A device's recent measurements, and the wear filter that follows them.
 
-The filter is stored twice: before the ring's first measurement, and before its last. So the last measurement can go on
-averaging, and a late one can be put in its place and the filter run over the ring again.
+The filter is stored as it stood before the ring's first measurement, and is run over the ring from there. So the last
+measurement can go on averaging, and a late one can be put in its place. Whoever changes what that run reads, other than
+in the last measurement, must call `note_edit`.
 """
 
 import numpy as np
 
-from fadecast.domain.devices.intrinsics import filter_on_stack
 from fadecast.domain.devices.records import (
     AGE,
     COUNT,
@@ -96,40 +96,56 @@ def has_older(device: Device) -> bool:
 
 
 @inner
-def _filter_before_ring(device: Device, p: Array, state: Array) -> None:
+def _round(state: Array) -> None:
+    """To the precision in which a filter is kept, so that it does not matter after which measurement that happens."""
+    for index in range(wear.STATE_SIZE):
+        state[index] = np.float32(state[index])
+
+
+@inner
+def _filter_before(device: Device, p: Array, state: Array, place: int) -> None:
     if has_older(device):
         copy_filter(device.filter_before_ring, state)
     else:  # the ring still holds the whole life
         wear.start(p, state)
+        _round(state)
+    for index in range(place):
+        _observe(device, p, state, index)
+        _round(state)
 
 
 @inner
-def filter_now(device: Device, p: Array, state: Array) -> None:
-    """Fill `state` with the filter after every measurement."""
-    copy_filter(device.filter_before_last, state)
+def filter_before_last(device: Device, p: Array, state: Array) -> None:
+    _filter_before(device, p, state, device.ring_size - 1)
+
+
+@inner
+def observe_last(device: Device, p: Array, state: Array) -> None:
     if device.ring_size:
         _observe(device, p, state, device.ring_size - 1)
 
 
 @inner
-def refilter(device: Device, p: Array) -> None:
-    """Run the filter over the ring again, after any change but to the last measurement."""
-    state = filter_on_stack()
-    _filter_before_ring(device, p, state)
-    for index in range(device.ring_size - 1):
-        _observe(device, p, state, index)
-    copy_filter(state, device.filter_before_last)
+def filter_now(device: Device, p: Array, state: Array) -> None:
+    """Fill `state` with the filter after every measurement."""
+    filter_before_last(device, p, state)
+    observe_last(device, p, state)
+
+
+@inner
+def note_edit(device: Device) -> None:
+    device.ring_edits += 1
     if device.ring_size:
         device.mean_age = device.ring[device.ring_size - 1, AGE]
         device.mean_output = device.ring[device.ring_size - 1, OUTPUT]
 
 
 @inner
-def forget_older(device: Device, p: Array) -> None:
+def forget_older(device: Device) -> None:
     """Go by the ring alone, since the measurements that have left it were wrongly understood."""
     device.path_outdated |= has_older(device)
     device.filter_before_ring[wear.COUNT] = 0
-    refilter(device, p)
+    note_edit(device)
 
 
 @inner
@@ -137,9 +153,9 @@ def insert(device: Device, p: Array, index: int, measurement: Measurement, scrat
     """Add a measurement before the one at `index`, and return its place. A full ring lets go of its first."""
     ring, (age, output, temperature, current) = device.ring, measurement
     if device.ring_size == RING_SIZE:
-        _filter_before_ring(device, p, scratch)
-        _observe(device, p, scratch, np.int64(0))
+        _filter_before(device, p, scratch, np.int64(1))
         copy_filter(scratch, device.filter_before_ring)
+        device.ring_edits += not has_older(device)  # one that was passed over is forgotten, if none came before it
         index -= 1
         for row in range(index):
             for column in range(RING_COLUMNS):
@@ -181,7 +197,10 @@ def average(device: Device, index: int, measurement: Measurement) -> None:
 
 @inner
 def write_window(device: Device, window: Array) -> None:
-    """Write the ring as the ASM takes it, with the outputs before each step brought to the present level."""
+    """Write the ring as the ASM takes it, with the outputs before each step brought to the present level.
+
+    The filter must just have been run, since that works out the steps' ratios.
+    """
     ring, scale = device.ring, 1.0
     for row in range(RING_SIZE - 1, -1, -1):
         index = min(row, device.ring_size - 1)
@@ -193,11 +212,10 @@ def write_window(device: Device, window: Array) -> None:
 
 
 @inner
-def change_model(device: Device, old: Array, new: Array) -> None:
+def change_model(device: Device, old: Array, new: Array, scratch: Array) -> None:
     if has_older(device):
-        state = filter_on_stack()
-        copy_filter(device.filter_before_ring, state)
-        wear.carry_over(old, new, state)
-        copy_filter(state, device.filter_before_ring)
-    refilter(device, new)
+        copy_filter(device.filter_before_ring, scratch)
+        wear.carry_over(old, new, scratch)
+        copy_filter(scratch, device.filter_before_ring)
+    note_edit(device)
     device.has_own_weights = 0

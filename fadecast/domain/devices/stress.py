@@ -10,7 +10,6 @@ from fadecast.domain.devices.records import (
     SIDE_VALUE_LOST,
     SIDE_VALUE_SUSPECT,
     TEMPERATURE,
-    Array,
     Device,
     Reading,
 )
@@ -29,7 +28,7 @@ WANDER_KELVIN, WANDER_CURRENT, WANDER_SHARE = 0.2, 0.01, 0.4
 
 
 @inner
-def believed(device: Device, reading: Reading, output: float, p: Array) -> tuple[float, float]:
+def believed(device: Device, reading: Reading, output: float) -> tuple[float, float]:
     """The newest reading's temperature and current. One that is absent or odd is taken to be as before."""
     temperature = reading.temperature_c
     current = reading.current_ma if reading.current_ma > 0 else np.nan
@@ -37,9 +36,9 @@ def believed(device: Device, reading: Reading, output: float, p: Array) -> tuple
     temperature_confirmed = abs(temperature - device.unconfirmed_temperature) < ODD_KELVIN
     current_confirmed = abs(current / device.unconfirmed_current - 1) < ODD_CURRENT_RATIO_PER_AMPERE - 1
     if odd_temperature and temperature_confirmed and not device.readings_since_odd:
-        _confirm(device, p, np.int64(TEMPERATURE), temperature)
+        _confirm(device, np.int64(TEMPERATURE), temperature)
     if odd_current and current_confirmed and not device.readings_since_odd:
-        _confirm(device, p, np.int64(CURRENT), current)
+        _confirm(device, np.int64(CURRENT), current)
 
     doubts_temperature = odd_temperature and not temperature_confirmed
     doubts_current = odd_current and not current_confirmed
@@ -123,7 +122,7 @@ def _is_odd_current(device: Device, current: float, output: float) -> bool:
 
 
 @inner
-def _confirm(device: Device, p: Array, column: int, value: float) -> None:
+def _confirm(device: Device, column: int, value: float) -> None:
     """The last reading was right after all. If only one came before it, that one was wrong."""
     only_first_differs = device.readings_seen == 2 and device.ring_size <= 2
     for index in range(0 if only_first_differs else device.ring_size - 1, device.ring_size):
@@ -133,4 +132,4 @@ def _confirm(device: Device, p: Array, column: int, value: float) -> None:
         device.first_temperature = device.temperature = device.usual_temperature = value
     if only_first_differs and column == CURRENT:
         device.first_current = device.current = device.usual_current = value
-    ring.refilter(device, p)
+    ring.note_edit(device)

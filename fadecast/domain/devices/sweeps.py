@@ -9,20 +9,22 @@ from fadecast.domain.devices.records import CHANGED, HOUR_MS, PART_NUMBER, UNSAV
 from fadecast.domain.devices.stamps import SILENT
 from fadecast.jit import jit
 from fadecast.messages.alerts import HEALTHS
-from fadecast.models.light.wear import inner, leaf
+from fadecast.models.light.wear import STATE_SIZE, inner, leaf
 
 SILENCES = 3  # of a device's usual ones, before it counts as silent
 HEALTH_COUNT = len(HEALTHS)
 
 
-@leaf
+@jit
 def change_models(before: Partition, after: Partition, changed_parts: Array) -> None:
     """Carry over the devices of the parts whose model has changed."""
+    scratch = np.empty(STATE_SIZE)
     for slot in range(len(after.devices)):
         device = after.devices[slot]
         part = device.labels[PART_NUMBER]
         if changed_parts[part] and device.ring_size:
-            ring.change_model(device, before.packed[before.parts[part].model], after.packed[after.parts[part].model])
+            old, new = before.packed[before.parts[part].model], after.packed[after.parts[part].model]
+            ring.change_model(device, old, new, scratch)
             news.outdate(device)
             after.changed[slot] |= CHANGED
 

@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from fadecast.domain.devices.records import CHANGED, DEVICE, UNSAVED, Array, blank_device
+from fadecast.domain.devices.records import CACHED_FILTER, CHANGED, DEVICE, UNSAVED, Array, blank_device
 from fadecast.messages.readings import LABELS
 from fadecast.models.light.layout import ROOTS, WEIGHTS
 
 BLOCK = 256  # devices for which room is made together, and which are stored together
 MOST_SPARE_DEVICES = 16 * BLOCK
+MOST_CACHED_FILTERS = 80 * BLOCK
 ASM_WEIGHTS = (ROOTS, WEIGHTS)
 WHOLE_DEVICE = np.dtype((np.void, DEVICE.itemsize))  # copies padding too, and far faster than by field
 _BLANK = blank_device()
@@ -22,6 +23,7 @@ class DeviceTable:
         self.ids: list[str] = []
         self.records: Array = np.zeros(0, DEVICE)
         self.changed = np.zeros(0, np.uint8)
+        self.filters = np.zeros(0, CACHED_FILTER)
         self.weights: Array = None  # each device's ASM, kept in progressing mode only
         self.generation = 0  # rises whenever slots are renumbered
         # Part numbers and sites, by number. Number 0 is none.
@@ -92,6 +94,7 @@ class DeviceTable:
             self.weights[holes] = self.weights[moved]
         self.changed[holes] = self.changed[moved] | CHANGED
         self.changed[count - 1 : count] |= UNSAVED  # the last block has become shorter
+        self.filters["is_filled"] = False
         self._resize(count, count)
         self.generation += 1
         return new_slots
@@ -108,5 +111,6 @@ class DeviceTable:
         self.records.view(WHOLE_DEVICE)[kept:] = _BLANK.view(WHOLE_DEVICE)
         self.changed.resize(size, refcheck=False)
         self.changed[kept:] = 0
+        self.filters.resize(min(size, MOST_CACHED_FILTERS), refcheck=False)
         if self.weights is not None:
             self.weights.resize((size, *ASM_WEIGHTS), refcheck=False)

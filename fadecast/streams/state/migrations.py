@@ -30,7 +30,7 @@ class From1To2(Migration):
     """The configuration leaves the checkpoint's record, and a device's fields have plainer names."""
 
     RENAMED = (
-        "settled:filter_before_last anchor:filter_before_ring origin:life_start_hours "
+        "anchor:filter_before_ring origin:life_start_hours "
         "odd_time:unconfirmed_time ended:former_life_end heard:last_heard held:held_reading clock_hours:hours_at_time "
         "current_step:largest_current_step gap:last_gap undropped:output_before_drop last_mark:last_fingerprint "
         "echo:resent_hours most_hours:highest_hours asm:asm_outputs asm_hours:forecast_hours forecasts:forecast_count "
@@ -68,6 +68,8 @@ class From1To2(Migration):
                 layout.append(["labels", kind, [2]])
             elif name == "held":
                 layout.append([new_names[name], self._layout(kind, self.RENAMED_IN_READING)])
+            elif name == "settled":  # it follows from the anchor and the ring, so its bytes become padding
+                layout.append(["", f"|V{8 * shape[0][0]}"])
             elif name != "site":
                 layout.append([new_names.get(name, name), kind, *shape])
         return layout
