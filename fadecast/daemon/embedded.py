@@ -18,7 +18,7 @@ from fadecast.daemon.run import publish_model
 from fadecast.settings import Settings
 from fadecast.streams.kafka.clients import open_consumer, open_producer
 from fadecast.streams.kafka.options import KafkaOptions
-from fadecast.streams.kafka.record import ConsumerRecord
+from fadecast.streams.kafka.record import ConsumerRecord, located
 from fadecast.streams.kafka.topics import TOPICS, Topics
 from fadecast.streams.kafka.writer import Writer
 
@@ -50,8 +50,8 @@ class Embedded:
         records: list[ConsumerRecord] = []
         ends = await self._consumer.end_offsets(list(self._consumer.assignment()))
         while any([await self._consumer.position(where) < end for where, end in ends.items()]):
-            for fetched in (await self._consumer.getmany(timeout_ms=20)).values():
-                records += fetched
+            for where, fetched in (await self._consumer.getmany(timeout_ms=20)).items():
+                records += located(where, fetched)
         return records
 
     async def pause(self, seconds: float) -> None:

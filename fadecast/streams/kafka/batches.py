@@ -18,6 +18,8 @@ from aiokafka.codec import snappy_decode
 from aiokafka.record.default_records import DefaultRecordBase, DefaultRecordBatch
 from aiokafka.record.memory_records import MemoryRecords
 
+from fadecast.streams.kafka.record import PlainRecord
+
 WHOLE_BYTES = 4 * 2**20  # a batch up to this size is unpacked at once, and a record is cut to it
 MOST_HEADERS = 1000
 RUN_RECORDS = 500
@@ -34,15 +36,6 @@ _OPENERS: dict[int, Callable[[io.BytesIO], Any]] = {
         zstandard.ZstdDecompressor().stream_reader(packed, read_across_frames=True)
     ),
 }
-
-
-class StreamedRecord(NamedTuple):
-    offset: int
-    timestamp: int
-    timestamp_type: int
-    key: bytes | None
-    value: bytes | None
-    headers: list[tuple[str, bytes | None]]
 
 
 class Run(NamedTuple):
@@ -125,7 +118,7 @@ class Batch:
             record = self._record(io.BytesIO(kept))
             yield Run(record.offset, [record], len(kept))
 
-    def _record(self, fields: io.BytesIO) -> StreamedRecord:
+    def _record(self, fields: io.BytesIO) -> PlainRecord:
         """Of a record that was cut, what is missing is empty. Its size gets it rejected."""
         batch = self._batch
         fields.read(1)  # attributes, which are not used
@@ -135,7 +128,7 @@ class Batch:
         key, value = _sized(fields), _sized(fields)
         count = min(_varint(fields), MOST_HEADERS)
         headers = [((_sized(fields) or b"").decode(errors="replace"), _sized(fields)) for _ in range(count)]
-        return StreamedRecord(offset, timestamp, batch.timestamp_type, key, value, headers)
+        return PlainRecord(offset, timestamp, batch.timestamp_type, key, value, headers)
 
 
 def _sized(stream: io.BytesIO) -> bytes | None:

@@ -10,7 +10,7 @@ from aiokafka import AIOKafkaConsumer, TopicPartition
 from fadecast.streams.kafka.clients import DEADLINE_SECONDS, open_consumer
 from fadecast.streams.kafka.follow import once_led
 from fadecast.streams.kafka.options import KafkaOptions
-from fadecast.streams.kafka.record import ConsumerRecord
+from fadecast.streams.kafka.record import ConsumerRecord, located
 
 
 class Cursor:
@@ -51,7 +51,7 @@ class Cursor:
         async with asyncio.timeout(2 * DEADLINE_SECONDS):
             while self._fetched == before:
                 fetched = await self._consumer.getmany(timeout_ms=10)
-                self._ahead = fetched.get(self._partition, [])
+                self._ahead = located(self._partition, fetched.get(self._partition, []))
                 self._fetched = await self._consumer.position(self._partition)
 
 

@@ -9,7 +9,7 @@ from aiokafka.errors import OffsetOutOfRangeError
 from fadecast.streams.kafka.clients import open_consumer
 from fadecast.streams.kafka.follow import once_led
 from fadecast.streams.kafka.options import KafkaOptions
-from fadecast.streams.kafka.record import ConsumerRecord
+from fadecast.streams.kafka.record import FetchedRecord
 
 
 class Fetcher:
@@ -38,7 +38,7 @@ class Fetcher:
         """Whether it has passed all that was there when it was opened."""
         return all(self.offsets[kind] >= end for kind, end in self._ends.items())
 
-    async def fetch(self, wait_seconds: float) -> dict[str, list[ConsumerRecord]]:
+    async def fetch(self, wait_seconds: float) -> dict[str, list[FetchedRecord]]:
         """Records by kind, in the order of the role's inputs."""
         consumer = self._consumer
         consumer.resume(*self._partitions.values())

@@ -13,7 +13,7 @@ from fadecast.streams.kafka.admin import ANSWER_SECONDS
 from fadecast.streams.kafka.clients import TRANSIENT, BrokerAwayError, explained, open_consumer
 from fadecast.streams.kafka.cluster import TopicState, describe
 from fadecast.streams.kafka.options import KafkaOptions
-from fadecast.streams.kafka.record import ConsumerRecord
+from fadecast.streams.kafka.record import ConsumerRecord, located
 from fadecast.streams.kafka.topics import describe_topics
 
 QUIET_SECONDS = 1.0
@@ -101,7 +101,7 @@ class Reader:
             raise TopicChangedError(self.change)
         self._consumer.resume(*self._backlog_ends)
         fetched = await self._consumer.getmany(timeout_ms=wait_seconds * 1000)
-        return [record for records in fetched.values() for record in records]
+        return [record for where, records in fetched.items() for record in located(where, records)]
 
     async def watch(self, optional: Collection[str]) -> None:
         while not self.change:

@@ -19,7 +19,7 @@ from fadecast.streams.kafka.layout import LayoutKeeper
 from fadecast.streams.kafka.options import KafkaOptions
 from fadecast.streams.kafka.pauses import LONG_TICK_SECONDS, Pauses
 from fadecast.streams.kafka.poison import PoisonRecords
-from fadecast.streams.kafka.record import ConsumerRecord
+from fadecast.streams.kafka.record import FetchedRecord
 from fadecast.streams.kafka.recorder import Recorder
 from fadecast.streams.kafka.recovery import Recovered, Recovery
 from fadecast.streams.kafka.runner import Role, Runner
@@ -123,7 +123,7 @@ class Lane:
                 await self._measure()
         return None
 
-    async def _turn(self, batches: dict[str, list[ConsumerRecord]], fetcher: Fetcher) -> None:
+    async def _turn(self, batches: dict[str, list[FetchedRecord]], fetcher: Fetcher) -> None:
         recorder, began = self._recorder, time.monotonic()
         oldest_ms = min((arrivals.known_arrival_ms(kind, records[0]) for kind, records in batches.items()), default=0)
         large = sum(map(len, batches.values())) >= LARGE_BATCH

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from fadecast.streams.kafka.record import ConsumerRecord
+from fadecast.streams.kafka.record import FetchedRecord
 
 SUSPENDED_SECONDS = 600
 
@@ -23,10 +23,10 @@ class PoisonRecords:
     _found: dict[tuple[str, int], str] = field(default_factory=dict)  # the fault, by kind and offset
     _suspended_until: dict[str, float] = field(default_factory=dict)  # by task
 
-    def is_suspected(self, kind: str, record: ConsumerRecord) -> bool:
+    def is_suspected(self, kind: str, record: FetchedRecord) -> bool:
         return record.offset < self._suspected_until.get(kind, 0)
 
-    def fault_of(self, kind: str, record: ConsumerRecord) -> str | None:
+    def fault_of(self, kind: str, record: FetchedRecord) -> str | None:
         return self._found.get((kind, record.offset))
 
     def forget(self, kind: str) -> None:
@@ -38,7 +38,7 @@ class PoisonRecords:
         return task in self._suspended_until and time.monotonic() < self._suspended_until[task]
 
     @contextlib.contextmanager
-    def processing(self, kind: str, records: Sequence[ConsumerRecord]) -> Iterator[None]:
+    def processing(self, kind: str, records: Sequence[FetchedRecord]) -> Iterator[None]:
         try:
             yield
         except MemoryError:

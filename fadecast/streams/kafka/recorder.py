@@ -5,12 +5,14 @@ import time
 from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 
+from aiokafka import TopicPartition
+
 from fadecast.messages.outputs import Rejection
 from fadecast.streams.kafka import arrivals
 from fadecast.streams.kafka.layout import Standing
 from fadecast.streams.kafka.options import KafkaOptions
 from fadecast.streams.kafka.poison import PoisonRecords
-from fadecast.streams.kafka.record import ConsumerRecord
+from fadecast.streams.kafka.record import FetchedRecord, locate_rejections, located
 from fadecast.streams.kafka.runner import Runner
 from fadecast.streams.kafka.transaction import Work
 from fadecast.streams.kafka.writer import stand_in
@@ -38,7 +40,7 @@ class Recorder:
         for fault in poison.unreported:
             self.report(runner.role.journal, "internal", fault)
 
-    async def take(self, batches: Mapping[str, list[ConsumerRecord]], offsets: Mapping[str, int]) -> None:
+    async def take(self, batches: Mapping[str, list[FetchedRecord]], offsets: Mapping[str, int]) -> None:
         """Process what one fetch brought, which has led to these offsets."""
         if any(arrivals.has_producers_stamps(kind, records) for kind, records in batches.items()):
             await self._tell_time()
@@ -53,18 +55,19 @@ class Recorder:
         if abs(now.timestamp() * 1000 - (self.runner.clock.read_ms or 0)) > arrivals.PRECISION_MS:
             await self.happen("time", value=now.isoformat())
 
-    async def _process(self, kind: str, records: list[ConsumerRecord]) -> None:
+    async def _process(self, kind: str, records: list[FetchedRecord]) -> None:
         poison, outputs, end = self._poison, self.work.outputs, records[-1].offset + 1
+        where = TopicPartition(self._options.topic(kind), self._partition)
         if len(records) > 1 and poison.is_suspected(kind, records[0]):
             for record in records:
                 await self._process(kind, [record])
         elif fault := poison.fault_of(kind, records[0]):
-            outputs.rejections.append(Rejection(records[0], "internal", fault))
+            outputs.rejections.append(Rejection(located(where, records)[0], "internal", fault))
             await self.happen("skip", kind, str(end))
         else:
             before = self.runner.busy_seconds
             with poison.processing(kind, records):
-                outputs.extend(await self.runner.process(kind, records))
+                outputs.extend(locate_rejections(where, await self.runner.process(kind, records)))
             self._spared_seconds += (self.runner.busy_seconds - before) * CALL_RECORDS / (CALL_RECORDS + len(records))
             self.position.offsets[kind] = end
             self.unsaved += len(records)

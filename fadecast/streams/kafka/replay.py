@@ -7,9 +7,11 @@ from bisect import bisect_left
 from dataclasses import dataclass, field
 from datetime import datetime
 
+from aiokafka import TopicPartition
+
 from fadecast.errors import InputError
 from fadecast.messages.outputs import Outputs
-from fadecast.streams.kafka.arrivals import date_by_wall
+from fadecast.streams.kafka.arrivals import dated_by_wall
 from fadecast.streams.kafka.clients import explained, open_producer
 from fadecast.streams.kafka.comparison import KINDS, Comparison
 from fadecast.streams.kafka.cursor import open_cursor
@@ -17,7 +19,7 @@ from fadecast.streams.kafka.follow import read_backlog
 from fadecast.streams.kafka.history import History, open_history
 from fadecast.streams.kafka.layout import Layout, identities, read_layout
 from fadecast.streams.kafka.options import KafkaOptions
-from fadecast.streams.kafka.record import ConsumerRecord
+from fadecast.streams.kafka.record import ConsumerRecord, locate_rejections, located
 from fadecast.streams.kafka.recovery import read_state
 from fadecast.streams.kafka.relay import Relay
 from fadecast.streams.kafka.runner import EQUIPMENT, LIGHT, SUPPLY, Role, Runner
@@ -95,15 +97,16 @@ class Replay:
                     if begun:
                         await self._publish(outputs, runner, writer)
                     continue
-                kind, records = item
-                date_by_wall(kind, records, runner.clock)
+                kind, where = item[0], TopicPartition(self.live.topic(item[0]), partition)
+                records = located(where, dated_by_wall(*item, runner.clock))
                 last = _index(self.stop, kind, records)
                 first = 0 if begun else min(last, _index(self.start, kind, records))
                 await self._process(runner, kind, records[:first])  # builds the state that the stretch starts from
                 begun = begun or first < last
                 while first < last:
                     due = await self._pace(records, first, last)
-                    await self._publish(await self._process(runner, kind, records[first:due]), runner, writer)
+                    outputs = await self._process(runner, kind, records[first:due])
+                    await self._publish(locate_rejections(where, outputs), runner, writer)
                     first = due
                 if last < len(records):
                     break

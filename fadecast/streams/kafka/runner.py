@@ -14,8 +14,8 @@ from typing import TypeVar
 from pydantic import AwareDatetime, TypeAdapter
 
 from fadecast.messages.outputs import Outputs, Rejection
-from fadecast.streams.kafka.arrivals import date_by_ticks, date_by_wall
-from fadecast.streams.kafka.record import ConsumerRecord
+from fadecast.streams.kafka.arrivals import dated_by_ticks, dated_by_wall
+from fadecast.streams.kafka.record import FetchedRecord
 from fadecast.streams.processor import TICK_KEY, Processor
 from fadecast.streams.registry.schemas import SCHEMA, Schemas
 from fadecast.streams.state.stored import Changes, Clock, State, Step
@@ -136,13 +136,13 @@ class Runner:
         finally:
             self.busy_seconds += time.thread_time() - began
 
-    async def process(self, kind: str, records: Sequence[ConsumerRecord]) -> Outputs:
+    async def process(self, kind: str, records: Sequence[FetchedRecord]) -> Outputs:
         if self.config.get("clock") != "topic":
-            date_by_wall(kind, records, self.clock)
+            records = dated_by_wall(kind, records, self.clock)
             return await self.call(self._schemas.process, self.processor.process, kind, records)
         return await self.call(self._process_with_ticks, kind, records)
 
-    def _process_with_ticks(self, kind: str, records: Sequence[ConsumerRecord]) -> Outputs:
+    def _process_with_ticks(self, kind: str, records: Sequence[FetchedRecord]) -> Outputs:
         outputs, start = Outputs(), 0
         for index, record in enumerate(records):
             if record.key == TICK_KEY:
@@ -152,11 +152,10 @@ class Runner:
         outputs.extend(self._process_after_tick(kind, records[start:]))
         return outputs
 
-    def _process_after_tick(self, kind: str, records: Sequence[ConsumerRecord]) -> Outputs:
-        date_by_ticks(kind, records, self.clock)
-        return self._schemas.process(self.processor.process, kind, records)
+    def _process_after_tick(self, kind: str, records: Sequence[FetchedRecord]) -> Outputs:
+        return self._schemas.process(self.processor.process, kind, dated_by_ticks(kind, records, self.clock))
 
-    def _tick_from(self, record: ConsumerRecord) -> Outputs:
+    def _tick_from(self, record: FetchedRecord) -> Outputs:
         try:
             now = ZONED_TIME.validate_python(record.value)
         except ValueError:

@@ -6,31 +6,27 @@ sees a run of records as one, and still deals with checksums, aborted transactio
 One call unpacks a bounded amount. Fetch sizes count compressed bytes, and readings can compress a thousandfold.
 """
 
+from bisect import bisect_left
+from operator import attrgetter
+
 import aiokafka.consumer.fetcher
 from aiokafka import TopicPartition
 from aiokafka.consumer.fetcher import FetchResult, PartitionRecords
 
 from fadecast.streams.kafka.batches import Batches, Run
-from fadecast.streams.kafka.record import ConsumerRecord
+from fadecast.streams.kafka.record import FetchedRecord
 
 MOST_RECORDS = 5000
 MOST_BYTES = 2 * 2**20  # of one partition's records. Either limit may be passed by one run
 
 
-def _records_of(fetched: PartitionRecords, where: TopicPartition, run: Run) -> tuple[list[ConsumerRecord], int]:
+def _records_of(fetched: PartitionRecords, where: TopicPartition, run: Run) -> tuple[list[FetchedRecord], int]:
     """The run's records from the consumer's position on, and about how many bytes they take."""
-    (topic, partition), first = where, fetched.next_fetch_offset
-    records = [
-        ConsumerRecord(
-            topic, partition, offset, each.timestamp, each.timestamp_type, each.key, each.value, each.headers
-        )
-        for each in run.records
-        if (offset := each.offset) >= first
-    ]
-    return records, run.size
+    first = bisect_left(run.records, fetched.next_fetch_offset, key=attrgetter("offset"))
+    return run.records[first:] if first else run.records, run.size
 
 
-def _take_bounded(result: FetchResult, max_records: None = None) -> list[ConsumerRecord]:
+def _take_bounded(result: FetchResult, max_records: None = None) -> list[FetchedRecord]:
     """In place of aiokafka's `getall`, with limits of its own. What is left waits for the next call."""
     if not (result.check_assignment(result._topic_partition) and result.has_more()):
         return []

@@ -30,7 +30,7 @@ def stand_in(
     topic: str, partition: int, offset: int, key: bytes | None = None, value: bytes | None = b""
 ) -> ConsumerRecord:
     """A record for a rejection that is not of an input record."""
-    return ConsumerRecord(topic, partition, offset, 0, 0, key, value, [])
+    return ConsumerRecord(offset, 0, 0, key, value, [], topic, partition)
 
 
 def _fill(batch: BatchBuilder, messages: Iterator[Pair], timestamp: int) -> Pair | None:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from fadecast import limits
 from fadecast.errors import InputError
 from fadecast.streams.kafka.options import KafkaOptions
-from fadecast.streams.kafka.record import ConsumerRecord
+from fadecast.streams.kafka.record import FetchedRecord
 from fadecast.streams.registry.framing import SCHEMA, names_in
 from fadecast.streams.registry.schemas import Definition
 
@@ -40,7 +40,7 @@ class Registry:
         self._asking = asyncio.Lock()
 
     async def schemas_for(
-        self, batches: Mapping[str, Sequence[ConsumerRecord]], config: Mapping[str, str], stopping: asyncio.Event
+        self, batches: Mapping[str, Sequence[FetchedRecord]], config: Mapping[str, str], stopping: asyncio.Event
     ) -> dict[str, str] | None:
         """The configuration that these records need and `config` lacks. None if the worker stops while it waits."""
         if not self._url:

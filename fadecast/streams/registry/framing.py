@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from uuid import UUID
 
-from fadecast.streams.kafka.record import ConsumerRecord
+from fadecast.streams.kafka.record import FetchedRecord
 
 SCHEMA = "schema/"
 """Starts the name of a schema in a runner's configuration. The registry's id or GUID follows."""
@@ -11,7 +11,7 @@ FRAME_BYTES = {0: 5, 1: 17}  # by the first byte: an id follows, or a GUID
 KEY_HEADER, VALUE_HEADER = "__key_schema_id", "__value_schema_id"
 
 
-def framed(data: bytes | None, record: ConsumerRecord, header: str) -> bytes | None:
+def framed(data: bytes | None, record: FetchedRecord, header: str) -> bytes | None:
     """A key or a value with its frame in front, or None if it has none."""
     if data is None:
         return None
@@ -34,7 +34,7 @@ def has_named_keys(kind: str) -> bool:
     return kind != "readings"
 
 
-def names_in(kind: str, records: Iterable[ConsumerRecord]) -> set[str]:
+def names_in(kind: str, records: Iterable[FetchedRecord]) -> set[str]:
     """The schemas that these records need."""
     frames, with_keys = set(), has_named_keys(kind)
     for record in records:

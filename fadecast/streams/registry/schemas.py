@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from fadecast import limits
 from fadecast.messages.envelopes import Refusal
 from fadecast.messages.outputs import Outputs, Record, Rejection
-from fadecast.streams.kafka.record import ConsumerRecord
+from fadecast.streams.kafka.record import FetchedRecord
 from fadecast.streams.registry.framing import (
     FRAME_BYTES,
     KEY_HEADER,
@@ -39,7 +39,7 @@ class _AsJson(msgspec.Struct, gc=False):
     key: bytes | None
     value: bytes | None
     timestamp: int
-    original: ConsumerRecord
+    original: FetchedRecord
 
 
 class Schemas:
@@ -54,7 +54,7 @@ class Schemas:
         self._decoders.clear()
 
     def process(
-        self, process: Callable[[str, Sequence[Record]], Outputs], kind: str, records: Sequence[ConsumerRecord]
+        self, process: Callable[[str, Sequence[Record]], Outputs], kind: str, records: Sequence[FetchedRecord]
     ) -> Outputs:
         """Give `process` the records as JSON. Rejections name the records as they came."""
         if not self._definitions:
@@ -74,13 +74,13 @@ class Schemas:
         outputs.rejections = sorted(refused, key=lambda rejection: rejection.record.offset)  # type: ignore[attr-defined]
         return outputs
 
-    def _key(self, record: ConsumerRecord) -> bytes | None:
+    def _key(self, record: FetchedRecord) -> bytes | None:
         try:
             return self._as_json(record.key, record, KEY_HEADER, with_nulls=True)
         except Refusal:  # a binary number can look like a frame. Such a key names nothing, but the value still may
             return record.key
 
-    def _as_json(self, sent: bytes | None, record: ConsumerRecord, header: str, with_nulls: bool) -> bytes | None:
+    def _as_json(self, sent: bytes | None, record: FetchedRecord, header: str, with_nulls: bool) -> bytes | None:
         """To a reading a null is nothing, and without nulls it takes the decoder's short cut."""
         if not (data := framed(sent, record, header)):
             return sent
