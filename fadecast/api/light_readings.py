@@ -55,8 +55,7 @@ class FileReadings:
     def new_engine(self, models: ModelSet, follow_all: bool = False) -> Engine:
         """One that knows the records' devices and labels, and has had no reading yet."""
         engine = Engine(self.policy, models, follow_all)
-        for device_id in self.device_ids:
-            engine.table.slot(device_id)
+        engine.table.add(self.device_ids)
         for label in self.labels:
             engine.table.label(label)
         return engine
@@ -130,7 +129,7 @@ class CountedReadings:
             rows = rows.filter((place >= last_correction.fill_null(0)).over("slot", "life", "own_age"))
         rows = rows.sort("slot", "life", "own_age", maintain_order=True)
         return rows.select(
-            device_id=pl.Series(self._table.ids, dtype=pl.String).gather(rows["slot"].cast(pl.Int64)),
+            device_id=pl.Series(list(self._table.ids), dtype=pl.String).gather(rows["slot"].cast(pl.Int64)),
             life=pl.col("life").cast(pl.Int64),
             hours="own_age",
             relative_output="own_output",

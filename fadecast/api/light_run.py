@@ -48,8 +48,8 @@ class FileRun:
 
     def at(self, points: pl.DataFrame) -> pl.DataFrame:
         """A forecast for each point, with the point's stress from the device's last reading on."""
-        rows, known = self._latest.rows, self.engine.table.slots
-        slots = np.array([known.get(device_id, -1) for device_id in points["device_id"].to_list()], np.int64)
+        rows, known = self._latest.rows, self.engine.table.ids
+        slots = np.array(list(map(known.find, points["device_id"].to_list())), np.int64)
         asked = points.select("hours", "temperature_c", "current_ma").to_numpy(order="c", writable=True)
         asked[:, AGE] -= (rows["hours"] - rows["age"])[slots]
         found = (slots >= 0) & (rows["life"][slots] > 0) & (rows["retired"][slots] == 0)

@@ -7,7 +7,6 @@ The output is seen as overlapping 64-bit words, one starting at each byte. So on
 and the next overwrites whatever was too much.
 """
 
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -34,29 +33,6 @@ _LAST_MS = 2.5e14  # in the year 9892
 
 def overlapping(buffer: Any) -> Array:
     return np.ndarray(len(buffer) - 7, "<i8", buffer, strides=(1,))
-
-
-class Texts:
-    """Byte strings by number, in a form that compiled code can read."""
-
-    def __init__(self, texts: Iterable[bytes] = ()) -> None:
-        self.bytes = np.zeros(256, np.uint8)
-        self.bounds = np.zeros(16, np.int64)
-        self.count = self.longest = 0
-        for text in texts:
-            self.add(text)
-
-    def add(self, text: bytes) -> int:
-        start = self.bounds[self.count]
-        if start + len(text) > len(self.bytes):
-            self.bytes = np.resize(self.bytes, 2 * (start + len(text)))
-        if self.count + 2 > len(self.bounds):
-            self.bounds = np.resize(self.bounds, 2 * len(self.bounds))
-        self.bytes[start : start + len(text)] = np.frombuffer(text, np.uint8)
-        self.count += 1
-        self.bounds[self.count] = start + len(text)
-        self.longest = max(self.longest, len(text))
-        return self.count - 1
 
 
 @leaf

@@ -98,7 +98,7 @@ process, tick, checkpoint, restore = Light.process, Light.tick, Light.checkpoint
 HUGE = bytes(range(250)) * 10_000
 
 def has(self, device):
-    return device in self._engine.table.slots
+    return device in self._engine.table.ids
 
 def process_with_a_huge_output(self, kind, records):
     outputs = process(self, kind, records)

@@ -41,6 +41,7 @@ from fadecast.messages.alerts import (
     Alert,
 )
 from fadecast.messages.outputs import Outputs
+from fadecast.messages.texts import UNKNOWN
 from fadecast.models.light.wear import inner, leaf
 
 KINDS = len(DEVICE_ALERTS)
@@ -184,7 +185,7 @@ def recall(table: DeviceTable, alerts: Iterable[Alert]) -> None:
     """Set each alert of these devices as the last of these messages left it."""
     kinds = {kind.name: place for place, kind in enumerate(DEVICE_ALERTS)}
     for alert in alerts:
-        if alert.kind in kinds and (slot := table.slots.get(alert.device_id or "")) is not None:
+        if alert.kind in kinds and (slot := table.ids.find(alert.device_id or "")) != UNKNOWN:
             kind, device = kinds[alert.kind], table.records[slot]
             device["episodes"][kind] = alert.episode
             device["open_alerts"] = int(device["open_alerts"]) & ~(1 << kind) | (alert.state == "raised") << kind

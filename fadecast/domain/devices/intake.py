@@ -89,7 +89,9 @@ def place(
     made = 0
     for index in range(len(readings)):
         if index + 1 < len(readings):
-            prefetch(partition.devices[readings[index + 1].slot])
+            next_slot = readings[index + 1].slot
+            prefetch(partition.devices[next_slot])
+            prefetch(partition.filters[min(next_slot, len(partition.filters) - 1)])
         reading = readings[index]
         device = partition.devices[reading.slot]
         period = partition.spacings[_model_of(device, partition)].period
@@ -262,14 +264,18 @@ def _apply(
 
 @inner
 def _leave_history(device: Device, cached: CachedFilter, p: Array, batch: Batch, at: int) -> None:
-    """Give an entry its filter and window. Later passes read the batch alone, since the device may have moved on."""
-    state, window = batch.states[at], batch.windows[at]
+    """Give an entry what only a forecast needs. Later passes read the batch alone, as the device may have moved on."""
+    row, state, window = batch.rows[at], batch.states[at], batch.windows[at]
     filter_cache.filter_now(cached, device, p, state)
     ring.write_window(device, window)
     batch.sizes[at] = device.ring_size
-    if batch.rows[at].flags == AWAITING_READING:  # of the old LED, only the stress counts
+    row.life_temperature, row.life_current = stress.for_life(device)
+    row.life_widening = condition.life_widening(device, row.measured)
+    for end in range(len(row.baseline_doubt)):
+        row.baseline_doubt[end] = device.baseline_doubt[end] if int(row.flags) & BASELINE_ESTIMATED else 0.0
+    if row.flags == AWAITING_READING:  # of the old LED, only the stress counts
         wear.start(p, state)
-        batch.sizes[at] = 1
+        batch.sizes[at], row.life_widening = 1, 1.0
         for index in range(len(window)):
             window[index, AGE], window[index, OUTPUT] = 0.0, 1.0
 
@@ -292,11 +298,7 @@ def _describe(device: Device, slot: int, partition: Partition, row: Row) -> None
     row.hours, row.age, row.stamp = device.hours, device.hours - device.life_start_hours, device.stamp
     row.delivered, row.fouling = device.output, max(device.fouling, 0.0)
     row.measured = ring.newest_output(device) / (1 - device.fouling)
-    row.life_temperature, row.life_current = stress.for_life(device)
-    row.life_widening = condition.life_widening(device, row.measured)
     row.in_doubt = baseline.awaits_third_reading(device)
-    for end in range(len(row.baseline_doubt)):
-        row.baseline_doubt[end] = device.baseline_doubt[end] if device.flags & BASELINE_ESTIMATED else 0.0
     row.duty_cycle = stamps.duty_cycle(device)
     row.time = device.time + max(device.hours - device.hours_at_time, 0.0) / row.duty_cycle * HOUR_MS
 
@@ -306,8 +308,8 @@ def _describe_new_led(hours: float, stamp: float, row: Row) -> None:
     """Make the row that of a new LED, of which nothing is known yet. The device waits for its first reading."""
     row.new_life, row.life, row.flags = True, row.life + 1, AWAITING_READING
     row.hours, row.age, row.stamp = hours, 0.0, stamp
-    row.measured = row.delivered = row.life_widening = 1.0
-    row.fouling = row.in_doubt = row.has_own_weights = row.baseline_doubt[0] = row.baseline_doubt[1] = 0
+    row.measured = row.delivered = 1.0
+    row.fouling = row.in_doubt = row.has_own_weights = 0
 
 
 @inner

@@ -7,6 +7,7 @@ import numpy as np
 
 from fadecast.domain.devices.records import CACHED_FILTER, CHANGED, DEVICE, UNSAVED, Array, blank_device
 from fadecast.messages.readings import LABELS
+from fadecast.messages.texts import UNKNOWN, Names
 from fadecast.models.light.layout import ROOTS, WEIGHTS
 
 BLOCK = 256  # devices for which room is made together, and which are stored together
@@ -19,8 +20,7 @@ _BLANK = blank_device()
 
 class DeviceTable:
     def __init__(self) -> None:
-        self.slots: dict[str, int] = {}
-        self.ids: list[str] = []
+        self.ids = Names()  # by slot
         self.records: Array = np.zeros(0, DEVICE)
         self.changed = np.zeros(0, np.uint8)
         self.filters = np.zeros(0, CACHED_FILTER)
@@ -40,13 +40,17 @@ class DeviceTable:
 
     def slot(self, device_id: str) -> int:
         """A device's place, which is made if it is new."""
-        if (slot := self.slots.get(device_id)) is not None:
+        if (slot := self.ids.find(device_id)) != UNKNOWN:
             return slot
-        slot = self.slots[device_id] = len(self.ids)
-        self.ids.append(device_id)
-        self.reserve(slot + 1)
-        self.changed[slot] = CHANGED
-        return slot
+        self.add([device_id])
+        return len(self) - 1
+
+    def add(self, device_ids: Iterable[str]) -> None:
+        """Give the next slots to devices that are new."""
+        first = len(self)
+        self.ids.extend(map(str.encode, device_ids))
+        self.reserve(len(self))
+        self.changed[first : len(self)] = CHANGED
 
     def label(self, text: str | None) -> int:
         """A label's number, which is made if it is new."""
@@ -78,14 +82,9 @@ class DeviceTable:
         holes, moved = np.flatnonzero(gone[:count]), count + np.flatnonzero(~gone[count:])
         new_slots = np.where(gone, -1, np.arange(len(self)))
         new_slots[moved] = holes
-        for slot in np.flatnonzero(gone).tolist():
-            del self.slots[self.ids[slot]]
-        for hole, slot in zip(holes.tolist(), moved.tolist(), strict=True):
-            self.ids[hole] = self.ids[slot]
-            self.slots[self.ids[hole]] = hole
-        if count < len(self) // 2:  # a dictionary never shrinks by itself
-            self.slots = dict(self.slots)
-        del self.ids[count:]
+        old_slots = np.arange(count)
+        old_slots[holes] = moved
+        self.ids = Names(self.ids.encoded(old_slots))
 
         whole_devices = self.records.view(WHOLE_DEVICE)
         whole_devices[holes] = whole_devices[moved]

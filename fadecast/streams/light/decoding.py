@@ -22,10 +22,10 @@ from fadecast.messages.outputs import Outputs, Record, Rejection
 from fadecast.messages.reading_checks import LOST, NEEDS_OUTPUT, check_values
 from fadecast.messages.readings import LABELS, LIMITS, NUMBERS, OUTPUTS, ReadingFormat
 from fadecast.messages.single_values import is_bad, spread
+from fadecast.messages.texts import UNKNOWN
 from fadecast.streams.kafka.partitioning import partition_for
-from fadecast.streams.light import plain
 from fadecast.streams.light.joiner import Joiner
-from fadecast.streams.light.plain import WORDS
+from fadecast.streams.light.plain import WORDS, PlainReader
 
 AS_DECLARED = ReadingFormat()
 _home = lru_cache(1 << 16)(partition_for)
@@ -48,24 +48,25 @@ class Decoder:
         self._table, self._joiner, self._format = table, joiner, format
         self._partition, self._partitions = partition, partitions
         self._mapped = frozenset(format.fields.values())
-        self._endings: dict[tuple[str | None, ...], bytes] = {}  # by the words that `check` has passed together
+        self._endings: dict[tuple[str | None, ...], bytes] = {}  # by a reading's WORDS
+        self._plain = PlainReader(table)
         self._has_short_cut = all(getattr(format, name) == usual for name, usual in AS_DECLARED)
 
     def decode(self, records: Sequence[Record], outputs: Outputs) -> Array:
         """The readings that belong here. Devices and labels that are new are added to the table."""
         if not (self._has_short_cut and records):
             return _as_array(self._decode_fully(records, outputs))
-        readings, device_ids = plain.read(records, self._table.slots, self._endings)
+        readings, decoded = self._plain.read(records)
         joining = self._joiner.devices
-        others = np.flatnonzero(readings["slot"] == plain.NOT_PLAIN).tolist()
-        if not others and (not joining or joining.keys().isdisjoint(device_ids)):
+        others = np.flatnonzero(readings["slot"] == UNKNOWN).tolist()
+        if not others and (not joining or joining.keys().isdisjoint(each.device_id for each in decoded)):
             return readings
 
         # One record can set its device joining, so each is asked about in its turn.
         packed: list[bytes] = []
         whole, is_other = readings.view(_WHOLE_READING).tolist(), set(others)
-        for index, device_id in enumerate(device_ids):
-            if index in is_other or device_id in joining:
+        for index, each in enumerate(decoded):
+            if index in is_other or each.device_id in joining:
                 self._decode_record(records[index], packed, outputs)
             else:
                 packed.append(whole[index])
@@ -123,7 +124,8 @@ class Decoder:
 
     def _take(self, values: Values, received: int, packed: list[bytes], outputs: Outputs) -> None:
         device_id = values["device_id"]
-        is_new = device_id not in self._table.slots
+        slot = self._table.ids.find(device_id)
+        is_new = slot == UNKNOWN
         if is_new and not self._is_home(device_id):
             _route(values, outputs)
         elif self._joiner.wants(values, is_new):
@@ -133,14 +135,15 @@ class Decoder:
             if self._joiner.is_found_to_lack_output(device_id):
                 raise InputError(f"{NEEDS_OUTPUT}. This device has sent only other values so far, which are kept")
         else:
-            packed.append(self._packed(values, received))
+            packed.append(self._packed(values, received, slot))
 
     def _is_home(self, device_id: str) -> bool:
         return self._partitions == 1 or _home(device_id.encode(), self._partitions) == self._partition
 
-    def _packed(self, reading: Values, received: float) -> bytes:
+    def _packed(self, reading: Values, received: float, slot: int = UNKNOWN) -> bytes:
         numbers = [reading.get(name, nan) for name in (*NUMBERS, "time")]
-        slot = self._table.slot(reading["device_id"])
+        if slot == UNKNOWN:
+            slot = self._table.slot(reading["device_id"])
         *labels, event = words = tuple(map(reading.get, WORDS))
         if words not in self._endings:
             self._endings[words] = _pack_ending(*map(self._table.label, labels), EVENTS[event])

@@ -22,11 +22,11 @@ from fadecast.messages.json_template import (
     STEP,
     TIME,
     WORD,
-    Texts,
     fill,
     overlapping,
 )
 from fadecast.messages.readings import LABELS
+from fadecast.messages.texts import Texts
 from fadecast.models.light.layout import ROOTS
 
 OUTPUT_DECIMALS, HOURS_DECIMALS = 5, 4
@@ -54,13 +54,13 @@ class ForecastEncoder:
 
     def encode(self, rows: Array) -> tuple[list[bytes], list[bytes]]:
         """The rows' keys, and their forecasts."""
-        engine, ids = self._engine, self._engine.table.ids
+        engine = self._engine
         if self._models is not engine.models:
             self._models = engine.models
             self._template = _Template([model.version for model in engine.models.models])
-        for label in engine.table.labels[self._labels.count :]:
-            self._labels.add(to_json(label))
-        keys = list(map(str.encode, map(ids.__getitem__, rows["slot"].astype(np.int64).tolist())))
+        if new_labels := engine.table.labels[len(self._labels) :]:
+            self._labels.extend(map(to_json, new_labels))
+        keys = engine.table.ids.encoded(rows["slot"].astype(np.int64))
         return keys, self._template.fill(rows, keys, self._labels)
 
 
@@ -108,9 +108,8 @@ class _Template:
         self._steps = np.array(self._listed, STEP)
 
     def _reserve(self, size: int) -> None:
-        self._buffer = mmap(
-            -1, size, access=ACCESS_COPY
-        )  # what is read from it is bytes, and unused pages cost nothing
+        """What is read from a mapping is bytes, and its unused pages cost nothing."""
+        self._buffer = mmap(-1, size, access=ACCESS_COPY)
         self._out = overlapping(self._buffer)
 
     def _step(self, prefix: str, kind: int, field: str = "slot", detail: int = 0, element: int = 0) -> None:
@@ -121,7 +120,8 @@ class _Template:
 
     def _choice(self, prefix: str, field: str, values: Iterable[object]) -> None:
         texts = [to_json(value) if value else b"" for value in values]
-        self._step(prefix, WORD, field, min(map(self._words.add, texts)))
+        self._step(prefix, WORD, field, len(self._words))
+        self._words.extend(texts)
         self._row_bytes += max(map(len, texts))
 
     def fill(self, rows: Array, keys: Sequence[bytes], labels: Texts) -> list[bytes]:

@@ -14,6 +14,7 @@ from fadecast.domain.devices.engine import Engine
 from fadecast.domain.devices.model_set import ModelSet
 from fadecast.domain.devices.records import CHANGED, PART_NUMBER, UNSAVED, Array
 from fadecast.domain.devices.table import WHOLE_DEVICE
+from fadecast.messages.texts import UNKNOWN
 from fadecast.streams.light.models import read_model
 from fadecast.streams.state.devices import DevicePieces
 from fadecast.streams.state.migrations import current_format, migrate_record
@@ -66,7 +67,7 @@ def unpack(value: bytes, engine: Engine) -> None:
     table = engine.table
     wanted, outdone = np.ones(len(arrived.table), bool), np.zeros(len(table), bool)
     for slot, device_id in enumerate(arrived.table.ids):
-        if (own := table.slots.get(device_id)) is not None:
+        if (own := table.ids.find(device_id)) != UNKNOWN:
             is_longer = arrived.table.records[slot]["forecast_count"] > table.records[own]["forecast_count"]
             wanted[slot] = outdone[own] = is_longer
     remove(engine, outdone)
@@ -86,7 +87,8 @@ def _copy(source: Engine, slots: Array, target: Engine) -> None:
     paths = source.paths.paths[path_indexes]
 
     new_slots = np.zeros(len(old), np.int64)
-    new_slots[slots] = [new.slot(old.ids[slot]) for slot in slots.tolist()]
+    new_slots[slots] = len(new) + np.arange(len(slots))
+    new.add(map(bytes.decode, old.ids.encoded(slots)))
     devices["held_reading"]["slot"] = new_slots[slots]
     devices["wear"]["part"] = 0  # so that the next tick sums it up
     paths["slot"] = new_slots[paths["slot"]]

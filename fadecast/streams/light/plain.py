@@ -1,36 +1,33 @@
 """The short cut for plain readings: flat objects from known devices, in the documented types and units.
 
-They go through msgspec, with limits generated from `Reading`, and then a field at a time into READING records. So no
+They go through msgspec, with limits generated from `Reading`, and then a column at a time into READING records. So no
 line of Python runs for each of them.
 """
 
-import struct
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta
-from itertools import repeat
+from datetime import datetime
 from math import nan
-from operator import attrgetter, sub
+from operator import attrgetter
 from typing import Annotated, Any, Literal
 
 import msgspec
 import numpy as np
-from msgspec.structs import astuple
 
-from fadecast.domain.devices.records import READING, Array
+from fadecast.domain.devices.records import EVENTS, READING, Array
+from fadecast.domain.devices.table import DeviceTable
 from fadecast.errors import InputError
 from fadecast.limits import MESSAGE_BYTES
+from fadecast.messages import columns
 from fadecast.messages.outputs import Record
-from fadecast.messages.reading_checks import LAST_MS, OTHER_UNITS, milliseconds_of
+from fadecast.messages.reading_checks import OTHER_UNITS, milliseconds_of
 from fadecast.messages.readings import LABELS, LIMITS, NUMBERS, OUTPUTS
 from fadecast.messages.single_values import QUALITY_KEYS
+from fadecast.messages.texts import UNKNOWN, Names
 
 WORDS = (*LABELS, "event")
-NOT_PLAIN = -1  # in place of a slot
 _UNREADABLE = -1.0  # in place of a time
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_UNKNOWN_ENDING = np.full(len(WORDS), NOT_PLAIN, "<i4").tobytes()
-_value_of, _timestamp_of = attrgetter("value"), attrgetter("timestamp")
+_value_of, _timestamp_of, _time_of = attrgetter("value"), attrgetter("timestamp"), attrgetter("time")
 
 
 def _plain_type() -> Any:
@@ -52,36 +49,37 @@ _decode = msgspec.json.Decoder(_PlainReading).decode
 _NOT_DECODED = (msgspec.MsgspecError, ValueError, TypeError)
 
 
-def read(
-    records: Sequence[Record], slots: Mapping[str, int], endings: Mapping[tuple[str | None, ...], bytes]
-) -> tuple[Array, Sequence[str]]:
-    """A READING and a device's id for each record. Where a record is not plain, its slot is NOT_PLAIN.
+class PlainReader:
+    def __init__(self, table: DeviceTable) -> None:
+        self._table = table
+        self._labels = Names()  # the table's. Here and in the events, an empty name stands for none
+        self._events = Names((event or "").encode() for event in EVENTS)
 
-    `endings` has the labels and the event of a READING, by the words that have passed the full check together.
-    """
-    decoded = _decode_all(list(map(_value_of, records)))
-    columns: dict[str, Any] = dict(zip(_EMPTY.__struct_fields__, zip(*map(astuple, decoded), strict=True), strict=True))
-    readings = np.zeros(len(records), READING)
-    for name in NUMBERS:
-        readings[name] = _floats(columns[name])
-    readings["time"] = _milliseconds(columns["time"])
-    readings["received"] = _floats(map(_timestamp_of, records))
-    readings["slot"] = _floats(map(slots.get, columns["device_id"], repeat(NOT_PLAIN)))
-    words = zip(*(columns[name] for name in WORDS), strict=True)
-    ending = np.frombuffer(b"".join(map(endings.get, words, repeat(_UNKNOWN_ENDING))), "<i4").reshape(-1, len(WORDS))
-    readings["labels"], readings["event"] = ending[:, :-1], ending[:, -1]
+    def read(self, records: Sequence[Record]) -> tuple[Array, list[Any]]:
+        """A READING for each record, and what it decoded to. Where a record is not plain, its slot is UNKNOWN."""
+        if new_labels := self._table.labels[len(self._labels) :]:
+            self._labels.extend((label or "").encode() for label in new_labels)
+        decoded = _decode_all(list(map(_value_of, records)))
+        packed, fields = columns.of_structs(decoded)
 
-    has_no_output = np.logical_and.reduce([np.isnan(readings[name]) for name in OUTPUTS])
-    has_no_place = np.isnan(readings["hours"]) & np.isnan(readings["time"])
-    is_unknown = (readings["event"] == NOT_PLAIN) | (readings["time"] == _UNREADABLE)
-    readings["slot"][has_no_output | has_no_place | is_unknown] = NOT_PLAIN
-    return readings, columns["device_id"]
+        def numbers_of(field: str, names: Names) -> Array:
+            return names.find_all(packed, fields[field].starts, fields[field].ends)
 
+        readings = np.zeros(len(records), READING)
+        for name in NUMBERS:
+            readings[name] = fields[name].numbers
+        readings["time"] = times = _milliseconds(list(map(_time_of, decoded)))
+        readings["received"] = np.fromiter(map(_timestamp_of, records), np.int64, len(records))
+        labels = np.array([numbers_of(name, self._labels) for name in LABELS])
+        readings["labels"] = labels.T
+        readings["event"] = events = numbers_of("event", self._events)
 
-def _floats(numbers: Iterable[float]) -> Array:
-    """It takes half of numpy's time."""
-    listed = tuple(numbers)
-    return np.frombuffer(struct.pack(f"{len(listed)}d", *listed))
+        has_no_output = np.isnan([fields[name].numbers for name in OUTPUTS]).all(axis=0)
+        has_no_place = np.isnan(fields["hours"].numbers) & np.isnan(times)
+        has_unknown_word = (labels == UNKNOWN).any(axis=0) | (events == UNKNOWN)
+        needs_check = has_no_output | has_no_place | has_unknown_word | (times == _UNREADABLE)
+        readings["slot"] = np.where(needs_check, UNKNOWN, numbers_of("device_id", self._table.ids))
+        return readings, decoded
 
 
 def _decode_all(values: list[Any]) -> list[Any]:
@@ -103,14 +101,13 @@ def _are_flat(objects: bytes, count: int) -> bool:
     return b"[" not in objects and objects.count(b"{") == count
 
 
-def _milliseconds(times: Sequence[Any]) -> Array:
+def _milliseconds(times: list[Any]) -> Array:
     """All at once if all are ISO 8601 with a zone, and else one by one."""
-    try:
-        spans = map(sub, map(datetime.fromisoformat, times), repeat(_EPOCH))
-        milliseconds = np.rint(1000 * _floats(map(timedelta.total_seconds, spans)))
-    except (TypeError, ValueError):
-        return _floats(map(_milliseconds_of_one, times))
-    return np.where((milliseconds > 0) & (milliseconds < LAST_MS), milliseconds, nan)
+    with suppress(TypeError, ValueError):
+        if (seconds := columns.of_times(list(map(datetime.fromisoformat, times)))) is not None:
+            milliseconds = np.rint(1000 * seconds)
+            return np.where(milliseconds > 0, milliseconds, nan)
+    return np.fromiter(map(_milliseconds_of_one, times), np.float64, len(times))
 
 
 def _milliseconds_of_one(time: str | float | None) -> float:

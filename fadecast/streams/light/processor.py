@@ -188,7 +188,7 @@ class LightProcessor(Processor):
     def recall_forecasts(self, last_numbers: Mapping[str, int]) -> None:
         table, partitions = self._engine.table, self._handover.growth.partitions
         for device_id, number in last_numbers.items():
-            if device_id in table.slots or partition_for(device_id.encode(), partitions) == self._partition:
+            if device_id in table.ids or partition_for(device_id.encode(), partitions) == self._partition:
                 slot = table.slot(device_id)
                 table.records["forecast_count"][slot] = max(table.records["forecast_count"][slot], number)
                 table.changed[slot] |= UNSAVED

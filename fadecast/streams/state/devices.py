@@ -22,6 +22,7 @@ class DevicePieces:
 
     def __init__(self, table: DeviceTable, paths: PathTable) -> None:
         self._table, self._paths = table, paths
+        self._loaded_ids: list[Any] = []
         self._loaded_paths = np.zeros(0, PATH)
         self._loaded_changes: dict[int, bytes] = {}
         self._differing: dict[int, Array] = {}  # by block: the places of the devices that its changes hold
@@ -66,7 +67,7 @@ class DevicePieces:
             places = self._differing[block] = np.flatnonzero(differs)
             yield f"changes/{block}", self._piece({"places": places.tolist()}, slots[places])
         else:
-            yield f"devices/{block}", self._piece({"ids": table.ids[slots[0] : slots[-1] + 1]}, slots)
+            yield f"devices/{block}", self._piece({"ids": list(map(bytes.decode, table.ids.encoded(slots)))}, slots)
             yield from self._without_changes(block)
 
     def _without_changes(self, block: int) -> Iterator[tuple[str, None]]:
@@ -97,7 +98,7 @@ class DevicePieces:
 
     def _load_devices(self, block: int, value: bytes) -> None:
         head = head_of(value)
-        _put(self._table.ids, block * BLOCK, head["ids"])
+        _put(self._loaded_ids, block * BLOCK, head["ids"])
         self._table.reserve(block * BLOCK + len(head["ids"]))
         self._fill(block * BLOCK + np.arange(len(head["ids"])), head, value)
 
@@ -124,10 +125,11 @@ class DevicePieces:
 
     def loaded(self) -> None:
         table = self._table
-        table.slots.update(zip(table.ids, range(len(table)), strict=True))
+        ids, self._loaded_ids = self._loaded_ids, []
+        table.ids.extend(device_id.encode() for device_id in ids if device_id is not None)
         table.label_numbers.update(zip(table.labels, range(len(table.labels)), strict=True))
-        lacks_block = len(table.slots) < len(table) or max(self._loaded_changes, default=-1) >= _blocks(len(table))
-        if lacks_block or len(table.label_numbers) < len(table.labels):
+        lacks_block = len(table) < len(ids) or max(self._loaded_changes, default=-1) >= _blocks(len(table))
+        if lacks_block or table.ids.repeats or len(table.label_numbers) < len(table.labels):
             raise ValueError("a block of devices or labels is missing")
         while self._loaded_changes:
             self._load_changes(*self._loaded_changes.popitem())
