@@ -66,6 +66,47 @@ def test_batches_and_restarts_change_no_output(other_model, readings, mode, data
     assert pieces.processor.gauges() == whole.processor.gauges()
 
 
+@st.composite
+def long_lives(draw):
+    """Two devices that outlive their rings, with windows that foul, and heat and dimming that give output back."""
+    rng = random.Random(draw(st.integers(0, 2**32)))
+    readings = []
+    for name in "ab":
+        hours, cleaned = 0.0, 0.0
+        fouling, heat = rng.choice([0, 1e-4]), rng.choice([0, 0.006])
+        for number in range(60):
+            hours += rng.choice([0.5, WEEK, WEEK])
+            event = rng.choices([None, "cleaned", "recalibrated", "replaced"], [80, 16, 2, 2])[0]
+            cleaned = hours if event == "cleaned" else cleaned
+            kelvin, share = rng.uniform(-7, 7), rng.choice([1, 1, 1, 0.8])
+            output = share * math.exp(-hours / 40_000 - fouling * (hours - cleaned) - heat * kelvin)
+            stress = {"temperature_c": 50 + kelvin, "current_ma": 350 * share} if rng.random() < 0.8 else {}
+            item = reading(hours, output + rng.gauss(0, 0.002), hours, name, event=event, **stress)
+            readings.append((number + rng.choice([0] * 9 + [3]), item))
+    return [item for _, item in sorted(readings, key=lambda pair: pair[0])]
+
+
+@given(unruly_readings() | long_lives())
+def test_no_output_depends_on_whether_a_filter_was_cached(other_model, readings):
+    cached, uncached = Stream(), Stream()
+    for stream in (cached, uncached):
+        stream.configure("model/", other_model.to_json())
+    cached.send(readings)
+    for item in readings:
+        uncached.processor._engine.table.filters["is_filled"] = False
+        uncached.send([item])
+    assert uncached.outputs.messages == cached.outputs.messages
+    assert uncached.whole_state() == cached.whole_state()
+
+
+def test_devices_that_share_a_cached_filter_get_the_forecasts_of_those_that_do_not(monkeypatch):
+    lives = [wearing(20, rate=0.01 * (1 + seed), seed=seed, device_id=str(seed)) for seed in range(4)]
+    readings = [item for week in zip(*lives, strict=True) for item in week]
+    expected = Stream(readings).outputs.messages
+    monkeypatch.setattr(table, "MOST_CACHED_FILTERS", 2)
+    assert Stream(readings).outputs.messages == expected
+
+
 @given(unruly_readings(), st.sampled_from(["default", "asm"]))
 def test_every_forecast_is_well_formed_and_alerts_alternate(readings, method):
     stream = Stream(readings, method=method)

@@ -47,6 +47,7 @@ def test_an_envelope_gives_the_forecasts_of_plain_messages(messages):
 def test_the_short_cut_for_plain_messages_agrees_with_the_full_check(data):
     fields = st.sampled_from([*READINGS[0], "event", "radiant_power_mw", "current_ma"])
     values = st.sampled_from([None, True, "", " d", "east", "off", "1", -1, -0.04, 0, 1, 2.5, 250, 1e7, 1.8e9, 10**30])
+    values |= st.sampled_from(["2026-03-01T00:00:00.0004995Z", "2026-03-01 10:00", "1970-01-01T00:00:00Z", "Zürich"])
     changes = data.draw(st.lists(st.dictionaries(fields, values, max_size=2), min_size=4, max_size=4))
     messages = [READINGS[0]] + [item | change for item, change in zip(READINGS, changes, strict=True)]
     plain, wrapped = Stream(messages), Stream([[item] for item in messages])
