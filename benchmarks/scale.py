@@ -58,13 +58,13 @@ def cost(broker: Broker) -> Figures:
     return figures
 
 
-def million(broker: Broker) -> Figures:
+def million(broker: Broker, partitions: int = 6) -> Figures:
     """A million devices: 5 million readings behind, then 4 minutes at 10,000 a second, then killed and restored.
 
     Every reading is a full update.
     """
     readings = rig.simulated(1_000_000, 8)
-    with rig.prepared(broker, islice(readings, 5_000_000)) as deployment:
+    with rig.prepared(broker, islice(readings, 5_000_000), partitions) as deployment:
         live = list(islice(readings, 2_400_000))
         worker = deployment.start()
         figures: Figures = {"cost_us": _cost(deployment, [worker], 1_200_000, 4_800_000)}
@@ -81,6 +81,11 @@ def million(broker: Broker) -> Figures:
         figures["restored_devices"] = wait_for(lambda: (n := worker.metric("fadecast_devices")) >= 1e6 and n, "gauges")
         figures["restored_peak_mb"] = round(rig.peak_memory_mb(worker.process.pid))
     return figures
+
+
+def million_on_24(broker: Broker) -> Figures:
+    """The same on 24 partitions, whose pauses are shorter."""
+    return million(broker, 24)
 
 
 def _chores(deployment: Deployment) -> Counter[str]:
@@ -147,7 +152,7 @@ def _latencies_ms(deployment: Deployment, readings: rig.Readings, rate: int) -> 
 
 
 def _quantiles(latencies: np.ndarray) -> Figures:
-    return {f"p{level}_ms": round(float(np.percentile(latencies, level))) for level in (50, 99, 100)}
+    return {f"p{level}_ms": round(float(np.percentile(latencies, level))) for level in (50, 95, 99, 100)}
 
 
 def latency(broker: Broker) -> Figures:
@@ -210,7 +215,7 @@ def soak(broker: Broker) -> Figures:
         return {"mb_by_minute": memory}
 
 
-STUDIES = {study.__name__: study for study in (cost, million, backlog, latency, busy, catalog, soak)}
+STUDIES = {study.__name__: study for study in (cost, million, million_on_24, backlog, latency, busy, catalog, soak)}
 
 if __name__ == "__main__":
     print(rig.machine())

@@ -11,7 +11,7 @@ from fadecast.messages.texts import UNKNOWN, Names
 from fadecast.models.light.layout import ROOTS, WEIGHTS
 
 BLOCK = 256  # devices for which room is made together, and which are stored together
-MOST_SPARE_DEVICES = 16 * BLOCK
+MOST_SPARE_DEVICES = 4 * BLOCK
 MOST_CACHED_FILTERS = 80 * BLOCK
 ASM_WEIGHTS = (ROOTS, WEIGHTS)
 WHOLE_DEVICE = np.dtype((np.void, DEVICE.itemsize))  # copies padding too, and far faster than by field

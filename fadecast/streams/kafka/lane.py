@@ -17,7 +17,7 @@ from fadecast.streams.kafka.fetcher import Fetcher, open_fetcher
 from fadecast.streams.kafka.growth import GrowthGuide
 from fadecast.streams.kafka.layout import LayoutKeeper
 from fadecast.streams.kafka.options import KafkaOptions
-from fadecast.streams.kafka.pauses import LONG_TICK_SECONDS, Pauses
+from fadecast.streams.kafka.pauses import LONG_START_SECONDS, LONG_TICK_SECONDS, Pauses
 from fadecast.streams.kafka.poison import PoisonRecords
 from fadecast.streams.kafka.record import FetchedRecord
 from fadecast.streams.kafka.recorder import Recorder
@@ -80,7 +80,7 @@ class Lane:
         self._name = f"{role.name}-{partition}"
         self._shared = shared
         self._poison = poison
-        self._is_large = False
+        self._longest_tick_seconds = 0.0
         self._checkpointed = self._ticked = self._wrote = self._measured = LONG_AGO
 
     async def run(self, stopping: asyncio.Event) -> None:
@@ -132,21 +132,32 @@ class Lane:
                 with self._pausing():
                     await recorder.follow_config(config)
             await recorder.take(batches, fetcher.offsets)
-            if not fetcher.behind and fetcher.offsets.keys() == set(self._role.inputs):
-                await self._tick_if_due()
+            may_tick = not fetcher.behind and fetcher.offsets.keys() == set(self._role.inputs)
+            if self._is_large and self._commit_is_due():  # so that these readings do not wait for a pause
+                await self._commit(checkpoint=False)
+            if self._may_pause():
+                await self._do_chores(may_tick=may_tick, is_behind=fetcher.behind)
+        if batches:
+            self._shared.observe_latency(max(0, time.time() - oldest_ms / 1000))
+            if not fetcher.behind:  # let the next batch gather, since a transaction costs as much as 200 readings
+                await asyncio.sleep(began + self._shared.pace_seconds - time.monotonic())
+
+    async def _do_chores(self, *, may_tick: bool, is_behind: bool) -> None:
+        """The pause lasts until they are committed, so that a worker holds one large partition's outputs at a time."""
+        recorder = self._recorder
+        ticks = may_tick and self._tick_is_due()
+        with self._pausing() if ticks or self._checkpoint_is_due() else contextlib.nullcontext():
+            if ticks:
+                await self._tick()
             if recorder.job_is_done:
                 await recorder.finish_job()
-            if recorder.work.steps and (self._role.refits or not fetcher.behind):
+            if recorder.work.steps and (self._role.refits or not is_behind):
                 await recorder.start_job()
             if (due := self._checkpoint_is_due()) or self._commit_is_due():
                 await self._commit(checkpoint=due)
             elif self._claim_is_due():
                 await self._committer.claim()
                 self._wrote = time.monotonic()
-        if batches:
-            self._shared.observe_latency(max(0, time.time() - oldest_ms / 1000))
-            if not fetcher.behind:  # let the next batch gather, since a transaction costs as much as 200 readings
-                await asyncio.sleep(began + self._shared.pace_seconds - time.monotonic())
 
     async def _commit(self, *, checkpoint: bool) -> None:
         recorder = self._recorder
@@ -184,7 +195,16 @@ class Lane:
         return self._shared.topics.durable and time.monotonic() - self._wrote > LONGEST_SILENCE_SECONDS
 
     def _tick_is_due(self) -> bool:
-        return 0 < self._shared.options.tick_seconds < time.monotonic() - self._ticked and self._may_pause()
+        return 0 < self._shared.options.tick_seconds < time.monotonic() - self._ticked
+
+    @property
+    def _is_large(self) -> bool:
+        """Whether its pauses would hold up the event loop."""
+        if self._role.threaded:
+            return False
+        if self._longest_tick_seconds:
+            return self._longest_tick_seconds > LONG_TICK_SECONDS
+        return self._recorder.runner.busy_seconds > LONG_START_SECONDS
 
     def _may_pause(self) -> bool:
         return not (self._is_large and self._shared.pauses.is_taken)
@@ -197,13 +217,10 @@ class Lane:
         writes = self._commit_is_due() or self._checkpoint_is_due() or self._claim_is_due()
         return writes or self._tick_is_due() or self._recorder.job_is_done
 
-    async def _tick_if_due(self) -> None:
-        if self._tick_is_due():
-            self._ticked, before = time.monotonic(), self._recorder.runner.busy_seconds
-            with self._pausing():
-                await self._recorder.tick()
-            took_long = self._recorder.runner.busy_seconds - before > LONG_TICK_SECONDS
-            self._is_large |= took_long and not self._role.threaded
+    async def _tick(self) -> None:
+        self._ticked, before = time.monotonic(), self._recorder.runner.busy_seconds
+        await self._recorder.tick()
+        self._longest_tick_seconds = max(self._longest_tick_seconds, self._recorder.runner.busy_seconds - before)
 
     async def _measure(self) -> None:
         runner, model_since = self._recorder.runner, self._recorder.position.model_since
@@ -248,8 +265,8 @@ class Lane:
     async def _prepare(self) -> None:
         """Configure the processor, and finish the work that it needs before any record."""
         await self._recorder.follow_config(self._shared.config(self._role))
-        if self._role.refits:
-            await self._tick_if_due()
+        if self._role.refits and self._tick_is_due():
+            await self._tick()
         while await self._recorder.start_job() and self._role.refits:
             await self._recorder.finish_job()
 

@@ -6,16 +6,19 @@ restore allows. That limit is the whole worker's, since after a crash all its pa
 
 import contextlib
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 
 from fadecast.streams.kafka.recorder import Recorder
 
 REPLAY_SECONDS = 8  # of the processors' time. With the fetching, a replay takes up to half as long again
 LONG_TICK_SECONDS = 0.05  # a partition whose tick takes longer is large
+LONG_START_SECONDS = 1  # and so is one that has worked for longer before its first tick
 
 
 class Pauses:
     def __init__(self) -> None:
         self._recorders: set[Recorder] = set()
+        self._thread = ThreadPoolExecutor(1)  # each thread keeps as much memory as it has ever needed
         self.is_taken = False
 
     @contextlib.contextmanager
@@ -34,8 +37,8 @@ class Pauses:
     @contextlib.contextmanager
     def taking(self, recorder: Recorder) -> Iterator[None]:
         """Pause a large partition. Its work goes to another thread, so that the others' readings go on."""
-        self.is_taken = recorder.runner.in_thread = True
+        self.is_taken, recorder.runner.thread = True, self._thread
         try:
             yield
         finally:
-            self.is_taken, recorder.runner.in_thread = False, recorder.runner.role.threaded
+            self.is_taken, recorder.runner.thread = False, None

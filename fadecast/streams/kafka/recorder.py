@@ -168,7 +168,7 @@ class Recorder:
             await self.happen("read")  # marks the checkpoint's place in the journal
             with self._poison.attempting(CHECKPOINTS):
                 self.work.changes = changes = await self.runner.changes()
-            changes.pieces = self._attempted(changes.pieces)
+            changes.pieces, self.work.thread = self._attempted(changes.pieces), self.runner.thread
             self.unsaved, self._spared_seconds = 0, self.runner.busy_seconds
         self.position.partitions = self.runner.processor.spread().partitions
         work, self.work = self.work, Work()

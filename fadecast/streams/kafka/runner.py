@@ -6,7 +6,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import TypeVar
@@ -103,7 +103,8 @@ class Runner:
         self._schemas = Schemas()
         self._resting_until = 0.0
         self._yielded_at = 0.0
-        self.in_thread = role.threaded  # whether the processor's calls leave the event loop
+        # Where the processor's calls run, if they leave the event loop.
+        self.thread: Executor | None = ThreadPoolExecutor(1) if role.threaded else None
         self.busy_seconds = 0.0  # in those calls, in all
         # How the state topic stands.
         self._is_stored = False  # in today's format, so that a checkpoint need only hold what has changed
@@ -122,8 +123,8 @@ class Runner:
         self._is_stored, self._outdated_keys, self._continued = False, [], {}
 
     async def call(self, function: Callable[..., T], *arguments: object) -> T:
-        if self.in_thread:
-            return await asyncio.to_thread(self._timed, function, *arguments)
+        if self.thread:
+            return await asyncio.get_running_loop().run_in_executor(self.thread, self._timed, function, *arguments)
         if time.monotonic() - self._yielded_at > YIELD_SECONDS:
             await asyncio.sleep(0)
             self._yielded_at = time.monotonic()
@@ -182,8 +183,6 @@ class Runner:
         config, self._unsaved_config = dict(self.config) if whole else self._unsaved_config, {}
         outdated_keys, self._outdated_keys = self._outdated_keys, []
         pieces = await self.call(self.processor.checkpoint, whole)
-        if self.role.threaded:
-            pieces = await self.call(list, pieces)
         return Changes(config, pieces, self.clock, outdated_keys, self._continued)
 
     async def start_job(self) -> bool:

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import time
 from collections.abc import AsyncIterator
+from concurrent.futures import Executor
 from dataclasses import dataclass, field
 from itertools import chain
 
@@ -26,6 +27,7 @@ class Work:
     outputs: Outputs = field(default_factory=Outputs)
     steps: list[Step] = field(default_factory=list)
     changes: Changes | None = None  # given when a checkpoint is due
+    thread: Executor | None = None  # in which to make its pieces, if not in the event loop
 
     @property
     def is_only_progress(self) -> bool:
@@ -67,7 +69,7 @@ class Committer:
                     clock=work.changes.clock,
                     written_ms=int(time.time() * 1000),
                 )
-                await writer.send(self._role.state, partition, work.changes.records(head))
+                await writer.send(self._role.state, partition, work.changes.records(head), work.thread)
             # 4. The input offsets that all this follows from.
             await writer.send(self._role.state, partition, [(stored.key_of(stored.POSITION), stored.encode(position))])
             # 5. Leaving the block awaits every send, and then commits.

@@ -5,6 +5,8 @@ import logging
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import Executor
+from functools import partial
 from itertools import chain, islice
 from typing import cast
 
@@ -58,13 +60,15 @@ class Writer:
         self._unsettled: list[asyncio.Future] = []
         self._timestamp = 0  # of all that is sent before the next `settle`
 
-    async def send(self, kind: str, partition: int, messages: Iterable[Pair]) -> None:
+    async def send(self, kind: str, partition: int, messages: Iterable[Pair], thread: Executor | None = None) -> None:
+        """`thread` is for messages that are slow to make."""
         now = self._timestamp = self._timestamp or int(time.time() * 1000)
         remaining = iter(messages)
         first = next(remaining, None)
         while first is not None:
             batch = self.producer.create_batch()
-            first = _fill(batch, chain([first], remaining), now)
+            fill = partial(_fill, batch, chain([first], remaining), now)
+            first = await asyncio.wrap_future(thread.submit(fill)) if thread else fill()
             await self._queue(batch, kind, partition)
 
     def set_aside_oversized(self, outputs: Outputs, partition: int) -> None:

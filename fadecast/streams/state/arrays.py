@@ -25,7 +25,7 @@ def layout_of(dtype: np.dtype) -> Any:
 
 def packed(head: dict[str, Any], records: Array, tail: bytes = b"") -> bytes:
     planes = records.view(np.uint8).reshape(len(records), records.itemsize).T
-    body = zstandard.compress(planes.copy().tobytes() + tail, ZSTD_LEVEL)
+    body = zstandard.compress(planes.tobytes() + tail, ZSTD_LEVEL)
     return to_json(head | {"layout": layout_of(records.dtype), "planes": True}) + b"\n" + body
 
 
