@@ -19,6 +19,7 @@ from fadecast.errors import InputError, explain
 from fadecast.messages.bom import MOST_PAGES, Bom, BomLine, Product, plain_name
 from fadecast.spelling.text import fold, quoted
 from fadecast.tables import ReadOptions, Source, Table, read_table
+from fadecast.tables.filled import filled_rows
 from fadecast.tables.kinds.supply import PRODUCT_FIELDS
 
 log = logging.getLogger(__name__)
@@ -34,7 +35,8 @@ class Boms:
     rows: list[tuple[str, BomRow]] = field(default_factory=list)
     """Every row of every file, after the file's name."""
 
-    def messages(self, defaults: Mapping[str, Any]) -> list[tuple[bytes, bytes]]:
+    def pages(self, defaults: Mapping[str, Any]) -> list[Bom]:
+        """The messages of the `bom` topic."""
         messages = []
         for name, fields in self.products.items():
             pages = _pages(self.lines[name])
@@ -43,8 +45,7 @@ class Boms:
             except ValidationError as error:
                 raise InputError(f"the product {quoted(fields['product'])}: {explain(error)}") from None
             for number, lines in enumerate(pages, 1):
-                page = Bom.model_construct(**product, lines=lines, page=number, pages=len(pages))
-                messages.append((page.product.encode(), page.model_dump_json(exclude_unset=True).encode()))
+                messages.append(Bom.model_construct(**product, lines=lines, page=number, pages=len(pages)))
         return messages
 
 
@@ -54,7 +55,7 @@ def read_boms(sources: Sequence[Source], options: ReadOptions | None) -> Boms:
     boms, names = Boms(), _product_names(sources)
     for table, name in zip(tables, names, strict=True):
         cells = _own_cells(table, options)
-        rows = read_rows(cells.to_dicts(), has_levels=cells["level"].count() > 0)
+        rows = read_rows(filled_rows(cells), has_levels=cells["level"].count() > 0)
         boms.rows += [(table.name, row) for row in rows]
         _note_left_out(rows)
         for row in rows:
@@ -135,7 +136,7 @@ def _note_left_out(rows: list[BomRow]) -> None:
 
 def _add_figures(product: dict[str, Any], row: BomRow, table: Table) -> None:
     for name in (column.name for column in PRODUCT_FIELDS):
-        if (cell := row.cells[name]) is not None and product.setdefault(name, cell) != cell:
+        if (cell := row.cells.get(name)) is not None and product.setdefault(name, cell) != cell:
             raise InputError(
                 f"{table.name}, row {row.number}: {name} is {cell}, but {product[name]} on an earlier line of "
                 f"{quoted(product['product'])}. A product has one. If these are two, name them in a column used_in"

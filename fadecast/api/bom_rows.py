@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -12,6 +13,7 @@ from fadecast.domain.catalog.identity import plain_number
 from fadecast.errors import InputError, explain
 from fadecast.messages.bom import BomLine
 from fadecast.spelling.text import BETWEEN_NUMBERS, fold, quoted
+from fadecast.tables.filled import Cells
 from fadecast.tables.kinds.supply import MOST_SOURCES
 
 MOST_LEVELS = 50
@@ -22,9 +24,9 @@ _SOURCE = ("part_number", "manufacturer", "status")
 _FURTHER_SOURCES = [{name: f"{name}_{number}" for name in _SOURCE} for number in range(2, MOST_SOURCES + 1)]
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class BomRow:
-    cells: dict[str, Any]
+    cells: Cells
     quantity: float = 1
     """In one of its parent."""
     parents: list["BomRow"] = field(default_factory=list)
@@ -53,7 +55,7 @@ class BomRow:
             self.outcome, self.reason = outcome, reason
 
 
-def read_rows(table: list[dict[str, Any]], has_levels: bool) -> list[BomRow]:
+def read_rows(table: Iterable[Cells], has_levels: bool) -> list[BomRow]:
     rows = [BomRow(cells) for cells in table]
     if has_levels:
         _link_by_level(rows)
@@ -130,11 +132,11 @@ def _read_row(row: BomRow) -> None:
     return None
 
 
-def _alternates(cells: dict[str, Any]) -> list[dict[str, Any]]:
+def _alternates(cells: Cells) -> list[dict[str, Any]]:
     sources = [
         {name: cells[column] for name, column in columns.items()}
         for columns in _FURTHER_SOURCES
-        if cells[columns["part_number"]]
+        if columns["part_number"] in cells
     ]
     if (listed := cells["alternates"]) and fold(listed) not in {*YES, *NO, "none"}:
         numbers = map(str.strip, BETWEEN_NUMBERS.split(listed.replace(" or ", ";")))
@@ -186,7 +188,7 @@ def _quantities(row: BomRow, totals: dict[BomRow, dict[str, float]], depth: int)
 
 
 def _make_lines(row: BomRow, quantities: dict[str, float]) -> None:
-    fields = {name: cell for name, cell in row.cells.items() if cell is not None and name in _AS_WRITTEN}
+    fields = {name: cell for name, cell in row.cells.items() if name in _AS_WRITTEN}
     if row.alternates:
         fields["alternates"] = row.alternates
     if row.notes:

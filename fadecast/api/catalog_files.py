@@ -13,6 +13,7 @@ from fadecast.messages.parts import PartUpdate
 from fadecast.models.ltb.parts import Part, stage_of, withdraws_notice
 from fadecast.spelling.text import quoted
 from fadecast.tables import ReadOptions, Source, Table
+from fadecast.tables.filled import filled_rows
 from fadecast.tables.parts import read_several
 
 log = logging.getLogger(__name__)
@@ -49,9 +50,9 @@ def each_source(sources: Sources) -> list[Source]:
 def lay_over(revision: Revision, table: Table) -> list[tuple[str, str | None]]:
     """Returns the number and maker of each row that was taken. An empty cell says nothing, so it clears nothing."""
     taken = []
-    for row in table.frame.select(column for column in table.frame if column.count()).iter_rows(named=True):
+    for row in filled_rows(table.frame):
         try:
-            update = PartUpdate.model_validate({name: cell for name, cell in row.items() if cell is not None})
+            update = PartUpdate.model_validate(row)
             revision.update(update)
         except (ValidationError, Refusal) as error:
             cause = explain(error) if isinstance(error, ValidationError) else error

@@ -13,6 +13,7 @@ from joblib.externals.loky.process_executor import ShutdownExecutorError
 from threadpoolctl import threadpool_limits
 
 from fadecast.api.workers import OtherProcess, Worker, usable_cores
+from fadecast.progress import Progress
 
 T = TypeVar("T")
 MOST_PROCESSES = 6  # each takes a second to start, and 200 MB
@@ -27,7 +28,7 @@ class Crew:
         for other in self._others:
             other.start(self._load)
 
-    def do(self, jobs: Sequence[Callable[[], T]], progress: Callable[[int, int], None] | None = None) -> list[T]:
+    def do(self, jobs: Sequence[Callable[[], T]], progress: Progress | None = None) -> list[T]:
         """The results, in order. Each process takes the next job when it is free, so put the longest first."""
         waiting = deque(enumerate(jobs))
         results: list[Future[T]] = [Future() for _ in jobs]

@@ -7,13 +7,14 @@ from typing import NamedTuple
 import polars as pl
 
 from fadecast.api.light_models import ModelSource, models_for
-from fadecast.api.light_readings import FileReadings, Progress
+from fadecast.api.light_readings import FileReadings
 from fadecast.api.light_survey import Survey
 from fadecast.domain.devices.demand import WearLedger
 from fadecast.domain.devices.policy import LightPolicy
 from fadecast.errors import InputError
 from fadecast.messages.reading_checks import KELVIN
 from fadecast.messages.readings import ReadingFormat
+from fadecast.progress import Progress
 from fadecast.spelling.dates import parse_date
 from fadecast.tables import ReadOptions, Source, Table, read_table
 from fadecast.tables.readings import fault_in, within_limits

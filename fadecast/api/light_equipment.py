@@ -8,7 +8,7 @@ import polars as pl
 from pydantic import BaseModel
 
 from fadecast.api.light_models import ModelSource
-from fadecast.api.light_readings import FileReadings, Progress
+from fadecast.api.light_readings import FileReadings
 from fadecast.api.light_survey import Survey
 from fadecast.domain.devices.policy import LightPolicy
 from fadecast.domain.equipment import summaries, visit
@@ -22,6 +22,7 @@ from fadecast.messages.alerts import Alert
 from fadecast.messages.equipment import DeviceSummary, GroupReport, UnitOutlook, VisitLine
 from fadecast.messages.frames import message_frame
 from fadecast.messages.outputs import Outputs
+from fadecast.progress import Progress
 from fadecast.spelling.dates import parse_date
 from fadecast.tables import ReadOptions, Source
 

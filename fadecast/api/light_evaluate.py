@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from fadecast.api.light_train import Progress, counter, read_history
+from fadecast.api.light_train import counter, read_history
 from fadecast.api.model_files import load_model
 from fadecast.domain.devices.policy import LightPolicy
 from fadecast.domain.devices.records import RING_SIZE
 from fadecast.errors import InputError
 from fadecast.models.light.evaluation import FORWARD_SHARES, SEEN, Evaluation, seen_by
 from fadecast.models.light.model import LightModel, builtin_model
+from fadecast.progress import Progress
 from fadecast.tables import ReadOptions, Source
 
 FOLDS = 3

@@ -11,7 +11,7 @@ import numpy as np
 from joblib import cpu_count
 from threadpoolctl import threadpool_limits
 
-from fadecast.api.light_readings import FileReadings, Progress
+from fadecast.api.light_readings import FileReadings
 from fadecast.api.model_files import load_model
 from fadecast.domain.devices import lessons
 from fadecast.domain.devices.model_set import DEFAULT, ModelSet
@@ -19,6 +19,7 @@ from fadecast.domain.devices.records import PART_NUMBER, Array
 from fadecast.messages.outputs import Outputs
 from fadecast.messages.paths import LifePath
 from fadecast.models.light.model import LightModel, builtin_model
+from fadecast.progress import Progress
 
 log = logging.getLogger(__name__)
 

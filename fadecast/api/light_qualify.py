@@ -2,7 +2,6 @@
 
 import logging
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,6 +16,7 @@ from fadecast.models.lab.conditions import LabTest
 from fadecast.models.lab.paths import Paths, align
 from fadecast.models.lab.qualification import FEWEST_POINTS, FEWEST_UNITS, Qualification
 from fadecast.models.light.layout import Floats
+from fadecast.progress import Progress
 from fadecast.tables import ReadOptions, Source
 
 log = logging.getLogger(__name__)
@@ -61,7 +61,7 @@ def qualify_light(
     part_number: str | None = None,
     policy: LightPolicy | None = None,
     options: ReadOptions | None = None,
-    progress: Callable[[int, int], None] | None = None,
+    progress: Progress | None = None,
 ) -> pl.DataFrame:
     """B10 and B50 at a temperature and current, from tests at others: a row for each part number.
 
@@ -87,7 +87,7 @@ def study(
     part_number: str | None,
     policy: LightPolicy | None,
     options: ReadOptions | None,
-    progress: Callable[[int, int], None] | None,
+    progress: Progress | None,
 ) -> list[Study]:
     """`qualify_light`, with what a report needs besides."""
     _check("the temperature", temperature_c, _TEMPERATURES_C, " °C")

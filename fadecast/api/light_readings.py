@@ -2,7 +2,7 @@
 
 import copy
 import logging
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import polars as pl
@@ -16,12 +16,12 @@ from fadecast.errors import InputError
 from fadecast.messages.outputs import Outputs
 from fadecast.messages.reading_checks import LAST_MS, LOST
 from fadecast.messages.readings import LABELS, NUMBERS
+from fadecast.progress import Progress
 from fadecast.tables import ReadOptions, Source
 from fadecast.tables.readings import read_readings, valid_readings
 
 log = logging.getLogger(__name__)
 
-Progress = Callable[[int, int], None]
 ROWS_AT_ONCE = 50_000  # whose records stay in the processor's cache while their fields are filled
 _UNUSED = {
     "conflicting": "differ from an earlier reading at the same hours, which stands",

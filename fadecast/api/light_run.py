@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from fadecast.api.light_readings import FileReadings, Progress
+from fadecast.api.light_readings import FileReadings
 from fadecast.domain.devices import what_if
 from fadecast.domain.devices.engine import Forecasts
 from fadecast.domain.devices.model_set import ModelSet
@@ -13,6 +13,7 @@ from fadecast.messages.forecasts import Forecast
 from fadecast.messages.frames import message_frame
 from fadecast.messages.outputs import Outputs
 from fadecast.models.light import asm, wear
+from fadecast.progress import Progress
 from fadecast.streams.light.encoding import OUTPUT_DECIMALS, ForecastEncoder
 
 ROWS_AT_ONCE = 16_384

@@ -3,12 +3,13 @@
 from functools import cached_property
 
 from fadecast.api.light_models import ModelSource, models_for
-from fadecast.api.light_readings import FileReadings, Progress
+from fadecast.api.light_readings import FileReadings
 from fadecast.api.light_run import FileRun
 from fadecast.domain.devices.engine import Engine
 from fadecast.domain.devices.model_set import ModelSet
 from fadecast.domain.devices.policy import LightPolicy
 from fadecast.domain.equipment.policy import EquipmentPolicy
+from fadecast.progress import Progress
 from fadecast.tables import ReadOptions, Source
 
 

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from fadecast.api.light_readings import Progress, measurements
+from fadecast.api.light_readings import measurements
 from fadecast.domain.devices.policy import LightPolicy
 from fadecast.errors import InputError
 from fadecast.models.light.model import LightModel
+from fadecast.progress import Progress
 from fadecast.tables import ReadOptions, Source
 
 if TYPE_CHECKING:

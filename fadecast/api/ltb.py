@@ -1,7 +1,7 @@
 """Last-time-buy dates from a catalog in a file or a data frame."""
 
 import logging
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import closing
 from datetime import UTC, date, datetime
 from functools import partial
@@ -21,6 +21,7 @@ from fadecast.errors import InputError, explain
 from fadecast.messages.frames import message_frame
 from fadecast.messages.parts import LtbForecast
 from fadecast.models.ltb.parts import Part, stage_of
+from fadecast.progress import Progress
 from fadecast.spelling.dates import parse_date
 from fadecast.spelling.text import quoted
 from fadecast.tables import ReadOptions
@@ -30,7 +31,6 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-Progress = Callable[[int, int], None]
 SPLITS = ("random", "family", "as-of")
 
 

@@ -13,9 +13,9 @@ from pydantic import ValidationError
 
 from fadecast.api.bom import Boms, product_messages, read_boms
 from fadecast.api.catalog_files import Sources, each_source
-from fadecast.api.ltb import Progress, day_of, load_catalog
+from fadecast.api.ltb import day_of, load_catalog
 from fadecast.api.shared_studies import SharedStudies
-from fadecast.api.supply import measuring_wear, take, take_supply
+from fadecast.api.supply import make_changes, measuring_wear, take, take_supply
 from fadecast.api.supply_files import read_cases
 from fadecast.api.workers import OtherProcess, collector_paused, worker_for
 from fadecast.domain.catalog.policy import LtbPolicy
@@ -29,6 +29,7 @@ from fadecast.errors import InputError, explain
 from fadecast.messages.bom import Product, plain_name
 from fadecast.messages.frames import message_frame
 from fadecast.messages.plans import Plan, ProductPlan
+from fadecast.progress import Progress
 from fadecast.spelling.text import quoted
 from fadecast.tables import ReadOptions, Source, read_table
 
@@ -158,7 +159,8 @@ def _take_boms(
     options: ReadOptions | None,
 ) -> list[_Row]:
     boms = read_boms(sources, options)
-    take(ledger, "bom", boms.messages(defaults))
+    for page in boms.pages(defaults):
+        make_changes(ledger, ledger.changes_of_bom(page))
     if products is not None:
         take(ledger, "bom", _of_known_products(product_messages(products, options), boms))
     return [

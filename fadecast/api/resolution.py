@@ -13,7 +13,7 @@ import polars as pl
 
 from fadecast.api.catalog_files import Sources
 from fadecast.api.crew import Crew
-from fadecast.api.ltb import Progress, day_of, load_catalog
+from fadecast.api.ltb import day_of, load_catalog
 from fadecast.api.supply import measuring_wear, take, take_supply
 from fadecast.api.supply_files import read_cases
 from fadecast.domain.catalog.policy import LtbPolicy
@@ -28,6 +28,7 @@ from fadecast.errors import InputError
 from fadecast.messages.frames import message_frame
 from fadecast.messages.plans import encode
 from fadecast.messages.supply import Recommendation
+from fadecast.progress import Progress
 from fadecast.spelling.text import fold
 from fadecast.tables import ReadOptions, Source, read_table
 

@@ -7,15 +7,17 @@ from datetime import date
 from functools import partial
 from pathlib import Path
 
+from pydantic_core import to_json
+
 from fadecast.api.bom import product_messages, read_boms
-from fadecast.api.ltb import Progress
 from fadecast.api.supply_files import read_cases, read_supply
 from fadecast.api.workers import OtherProcess, worker_for
 from fadecast.domain.catalog.identity import MAKER_MARK
 from fadecast.domain.devices.policy import LightPolicy
-from fadecast.domain.supply.ledger import Ledger
+from fadecast.domain.supply.ledger import Changes, Ledger
 from fadecast.errors import InputError
 from fadecast.messages.outputs import Message
+from fadecast.progress import Progress
 from fadecast.spelling.text import quoted
 from fadecast.tables import ReadOptions, Source, read_table
 
@@ -41,23 +43,29 @@ def supply_messages(kind: str, source: Source, options: ReadOptions | None = Non
             "Products, whose earlier BOMs these replace: %s",
             ", ".join(quoted(one["product"]) for one in boms.products.values()),
         )
-        return boms.messages({})
+        return [(page.product.encode(), page.model_dump_json(exclude_unset=True).encode()) for page in boms.pages({})]
     table = read_table(source, kind, options)
     if kind == "supply":
-        return read_supply(table).messages
+        updates = read_supply(table).updates
+        return [(update["part_number"].encode(), to_json(dict(sorted(update.items())))) for update in updates]
     read_cases(table)
     return list(table.messages())
 
 
 def take(ledger: Ledger, topic: str, messages: Iterable[Pair]) -> None:
     for key, value in messages:
-        for (kind, name), entry in ledger.read(topic, Message(key, value)).items():
-            ledger.put(kind, name, entry)
+        make_changes(ledger, ledger.read(topic, Message(key, value)))
+
+
+def make_changes(ledger: Ledger, changes: Changes) -> None:
+    for (kind, name), entry in changes.items():
+        ledger.put(kind, name, entry)
 
 
 def take_supply(ledger: Ledger, supply: Source, options: ReadOptions | None) -> None:
     read = read_supply(read_table(supply, "supply", options))
-    take(ledger, "supply", read.messages)
+    for update in read.updates:
+        make_changes(ledger, ledger.changes_of_supply(update))
     for record in read.faulty:
         ledger.put("supply", f"{record.part_number}{MAKER_MARK}{record.manufacturer}", record)
 

@@ -8,7 +8,6 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from pydantic import ValidationError
-from pydantic_core import to_json
 
 from fadecast.domain.catalog.identity import plain_number
 from fadecast.domain.supply.cases import KeptCase, update_case
@@ -18,6 +17,7 @@ from fadecast.errors import InputError, explain
 from fadecast.messages.supply import Supply
 from fadecast.spelling.text import fold, quoted
 from fadecast.tables import Table
+from fadecast.tables.filled import Cells, filled_rows
 from fadecast.tables.headers import listed
 from fadecast.tables.kinds import KINDS
 
@@ -35,8 +35,8 @@ _SELLER_COLUMNS = ("supplier", "distributor", "vendor")
 
 
 class SupplyFile(NamedTuple):
-    messages: list[tuple[bytes, bytes]]
-    """One for each part. An empty cell clears what an earlier message gave."""
+    updates: list[dict[str, Any]]
+    """The valid fields of a message for each part. An empty cell clears what an earlier message gave."""
     faulty: list[KeptSupply]
     """The parts with a row that cannot be used. The rest of their figures would mislead without it."""
 
@@ -55,13 +55,13 @@ def read_supply(table: Table) -> SupplyFile:
             log.warning("%s. No figure of %s is used", error, quoted(number))
             read.faulty.append(KeptSupply.model_construct(part_number=number, manufacturer=maker, problem=str(error)))
         else:
-            read.messages.append((number.encode(), to_json(dict(sorted((given | fields).items())))))
+            read.updates.append(given | fields)
     return read
 
 
-def _by_part(table: Table) -> list[list[dict[str, Any]]]:
-    parts: defaultdict[str, list[list[dict[str, Any]]]] = defaultdict(list)
-    for row in table.frame.sort(table.frame["manufacturer"].is_null(), maintain_order=True).iter_rows(named=True):
+def _by_part(table: Table) -> list[list[Cells]]:
+    parts: defaultdict[str, list[list[Cells]]] = defaultdict(list)
+    for row in filled_rows(table.frame.sort(table.frame["manufacturer"].is_null(), maintain_order=True)):
         is_total = any(fold(row[name] or "") in _TOTALS for name in ("lot", "location"))
         if is_total:
             log.warning("%s, row %s: row left out: it is a total", table.name, row["_row"])
@@ -77,13 +77,13 @@ def _by_part(table: Table) -> list[list[dict[str, Any]]]:
     return [rows for namesakes in parts.values() for rows in namesakes]
 
 
-def _one_record(table: Table, rows: list[dict[str, Any]]) -> dict[str, Any]:
+def _one_record(table: Table, rows: list[Cells]) -> dict[str, Any]:
     lots: dict[str, Supply] = {}
     for row in rows:
         with naming_row(table, row):
             if row["_problem"]:
                 raise InputError(row["_problem"])
-            stated = {name: cell for name, cell in row.items() if cell is not None and name != "_row"}
+            stated = {name: cell for name, cell in row.items() if name != "_row"}
             lots[json.dumps(stated, default=str) if len(rows) > 1 else ""] = Supply.model_validate(stated)
     fields, disputed = combined(lots.values(), LOTS)
     if len(rows) == 1:

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable
 from functools import cache
+from itertools import islice
 from typing import Any
 
 import polars as pl
 from pydantic import TypeAdapter
 
+MESSAGES_AT_ONCE = 1000  # reading JSON takes several times its size in memory
 _PLAIN_TYPES: dict[str, pl.DataType] = {
     "string": pl.String(),
     "integer": pl.Int64(),
@@ -19,9 +21,12 @@ _PLAIN_TYPES: dict[str, pl.DataType] = {
 
 def message_frame(message_type: type, messages: Iterable[bytes]) -> pl.DataFrame:
     """A row for each message's JSON, and a column for each field of the type."""
-    lines = b"\n".join(messages)
-    schema = frame_schema(message_type)
-    return pl.read_ndjson(lines, schema=schema) if lines else schema.to_frame()
+    schema, unread = frame_schema(message_type), filter(None, messages)
+    frames = []
+    while some := list(islice(unread, MESSAGES_AT_ONCE)):
+        texts = pl.Series(some, dtype=pl.Binary).cast(pl.String)
+        frames.append(texts.str.json_decode(pl.Struct(schema)).struct.unnest())
+    return pl.concat(frames) if frames else schema.to_frame()
 
 
 @cache

@@ -10,7 +10,7 @@ from benchmarks.plan_costs import errors_of_part, redesign_of_product
 from fadecast.domain.catalog.matching import CatalogMatch
 from fadecast.domain.supply.facts import PartFacts
 from fadecast.domain.supply.ledger import KeptSupply
-from fadecast.domain.supply.plans import make_plan
+from fadecast.domain.supply.plans import make_plans
 from fadecast.domain.supply.policy import PlanPolicy
 from fadecast.domain.supply.situation import Situation
 from fadecast.messages.parts import LtbForecast
@@ -35,7 +35,7 @@ def plan(ltb=ANNOUNCED, cohorts=None, policy=None, **supply):
     facts = PartFacts("P", None, CatalogMatch("matched", None, "P", ltb))
     facts.supply = [KeptSupply(**{"part_number": "P", "support_until": END} | supply)]
     facts.demand = [Demand.of("P", 0, cohorts)] if cohorts else []
-    return make_plan(Situation(facts, TODAY, policy or PlanPolicy(rate_error=0), 12))
+    return make_plans([(Situation(facts, TODAY, policy or PlanPolicy(rate_error=0), 12), [])])[0]
 
 
 def test_the_quantity_is_demand_at_the_service_level_less_what_is_held_rounded_up():

@@ -1,7 +1,7 @@
 """From a catalog and a date to a message per part. The file commands and the daemon both come through here."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 from functools import cache, partial
@@ -14,6 +14,7 @@ from fadecast.messages.parts import LtbForecast
 from fadecast.models.ltb.outlook import HORIZONS_YEARS, NRND_RATIO, LifeModel
 from fadecast.models.ltb.parts import Part, stage_of
 from fadecast.models.periods import YEAR_DAYS
+from fadecast.progress import Progress
 from fadecast.spelling.text import quoted
 
 if TYPE_CHECKING:
@@ -60,9 +61,7 @@ class Forecaster:
             self._learn_from_snapshots([part for part in parts if part.seen], today)
         self._learn_from_dates(evidence_in(parts, today, policy), today)
 
-    def forecasts(
-        self, parts: Sequence[Part], today: date, progress: Callable[[int, int], None] | None = None
-    ) -> list[LtbForecast]:
+    def forecasts(self, parts: Sequence[Part], today: date, progress: Progress | None = None) -> list[LtbForecast]:
         """One message per part, in order."""
         chunks = [parts[start : start + CHUNK] for start in range(0, len(parts), CHUNK)]
         messages: list[LtbForecast] = []

@@ -1,6 +1,6 @@
 """A catalog that stands still, as files give it for one day. It answers as the daemon's `Catalog` would."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from datetime import date
 
 from fadecast.domain.catalog.forecaster import Forecaster
@@ -8,6 +8,7 @@ from fadecast.domain.catalog.identity import Namesakes
 from fadecast.domain.catalog.matching import CatalogIndex, CatalogMatch
 from fadecast.domain.catalog.policy import LtbPolicy
 from fadecast.messages.parts import LtbForecast
+from fadecast.progress import Progress
 
 Name = tuple[str, str | None]  # a part's number and its maker
 
@@ -23,13 +24,13 @@ class Listing:
         self._index = CatalogIndex(self.parts, namesakes)
         self._matches: dict[Name, CatalogMatch] = {}
 
-    def forecast(self, keys: Iterable[str], progress: Callable[[int, int], None] | None = None) -> None:
+    def forecast(self, keys: Iterable[str], progress: Progress | None = None) -> None:
         """Add these parts to `forecasts`."""
         new = sorted({key for key in keys if key not in self.forecasts and not self.parts[key].is_alias})
         made = self.forecaster.forecasts([self.parts[key] for key in new], self.today, progress)
         self.forecasts.update(zip(new, made, strict=True))
 
-    def look_up(self, names: Iterable[Name], progress: Callable[[int, int], None] | None = None) -> None:
+    def look_up(self, names: Iterable[Name], progress: Progress | None = None) -> None:
         """Have the answers of `find` ready. Forecasts are far quicker together than one at a time."""
         matches = {name: self._index.find(*name, self.today) for name in set(names).difference(self._matches)}
         self.forecast((match.key for match in matches.values() if match.key), progress)

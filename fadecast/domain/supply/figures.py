@@ -22,17 +22,23 @@ ORDERING_CODES: Rules = {**LOTS, **dict.fromkeys(USE, sum)}
 
 def combined(records: Iterable[Supply], rules: Rules) -> tuple[dict[str, Any], list[str]]:
     """The fields that any record gives, and the names of those in which they disagree."""
+    stated = [_stated_in(record) for record in records]
+    if len(stated) == 1:
+        return stated[0], []
     given: dict[str, list[Any]] = {}
-    for record in records:
-        for name in record.model_fields_set & _FIELDS:
-            if (value := getattr(record, name)) is not None:
-                given.setdefault(name, []).append(value)
+    for one in stated:
+        for name, value in one.items():
+            given.setdefault(name, []).append(value)
     fields, disputed = {}, []
     for name, values in given.items():
         fields[name] = values[0] if len(values) == 1 else _one_of(name, values, rules)
         if values.count(values[0]) < len(values) and name not in _TEXTS and rules.get(name) is not sum:
             disputed.append(name)
     return fields, sorted(disputed)
+
+
+def _stated_in(record: Supply) -> dict[str, Any]:
+    return {name: value for name, value in vars(record).items() if value is not None and name in _FIELDS}
 
 
 def _one_of(name: str, values: Sequence[Any], rules: Rules) -> Any:

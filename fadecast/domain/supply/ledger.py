@@ -42,6 +42,7 @@ ENTRY_TYPES: dict[str, type[BaseModel]] = {
     "products": Product,
     "pages": Page,
 }
+_NO_SUPPLY = KeptSupply(part_number="-")
 _ID_FIELDS = {"cases": "case_id", "supply": "part_number", "demand": "part_number", "bom": "product"}
 _DATE_FIELDS = ("ltb_date", "support_until", "production_until")
 
@@ -87,12 +88,20 @@ class Ledger:
             self._supply_keys[plain_number(value.part_number)].add(key)
         return True
 
+    def changes_of_supply(self, stated: Mapping[str, Any]) -> Changes:
+        """As `read`, for the fields of a `SupplyUpdate` that have been validated."""
+        return self._supply(stated, {})
+
+    def changes_of_bom(self, bom: Bom) -> Changes:
+        """As `read`, for a message that has been validated."""
+        return self._bom(bom, {})
+
     def _update(self, topic: str, fields: dict[str, Any], earlier: Changes) -> Changes:
         if topic == "cases":
             case = update_case(fields, self._after("cases", earlier))
             return {("cases", case.case_id): case}
         if topic == "supply":
-            return self._supply(SupplyUpdate.model_validate(fields), earlier)
+            return self._supply(_valid_supply(fields), earlier)
         if topic == "bom":
             return self._bom(Bom.model_validate(fields), earlier)
         demand = Demand.model_validate(fields)
@@ -107,33 +116,33 @@ class Ledger:
             return {(topic, name): None}
         row = {field: fields[field] for field in ("manufacturer", "lot", "location") if fields.get(field)}
         number, _, maker = (name, "", "") if plain_number(name) in self._supply_keys else name.partition(MAKER_MARK)
-        update = SupplyUpdate.model_validate(
-            {"part_number": number, "manufacturer": maker or None, "stock": None} | row
-        )
+        update = _valid_supply({"part_number": number, "manufacturer": maker or None, "stock": None} | row)
         keys = self._supply_of(update, earlier)
         if keys and _lot_of(update):  # a table's row for one lot was deleted
             return self._supply(update, earlier)
         return {("supply", key): None for key in keys}
 
-    def _supply(self, update: SupplyUpdate, earlier: Changes) -> Changes:
-        number, known = update.part_number, self._after("supply", earlier)
+    def _supply(self, update: Mapping[str, Any], earlier: Changes) -> Changes:
+        number, maker, known = update["part_number"], update.get("manufacturer"), self._after("supply", earlier)
         keys = self._supply_of(update, earlier)
         if len(keys) > 1 and number not in keys:
             raise InputError(f"{len(keys)} makers' parts have the number {quoted(number)}: give the manufacturer")
         if keys:
             key = number if number in keys else keys[0]
         else:
-            key = f"{number}{MAKER_MARK}{update.manufacturer}" if known.get(number) else number
-        before = known.get(key) or KeptSupply(part_number=number)
-        given = update.model_dump(exclude_unset=True, exclude={"part_number", "lot", "location"})
-        given["manufacturer"] = update.manufacturer or before.manufacturer
+            key = f"{number}{MAKER_MARK}{maker}" if known.get(number) else number
+        given = {name: value for name, value in update.items() if name not in ("lot", "location")}
+        before = known.get(key) or _NO_SUPPLY
+        given["part_number"] = number if before is _NO_SUPPLY else before.part_number
+        given["manufacturer"] = maker or before.manufacturer
         if "stock" in given:
-            given |= _stock(before.lots, _lot_of(update), update.stock)
+            given |= _stock(before.lots, _lot_of(update), update["stock"])
         return {("supply", key): before.model_copy(update=given)}
 
-    def _supply_of(self, update: SupplyUpdate, earlier: Changes) -> list[str]:
+    def _supply_of(self, update: Mapping[str, Any], earlier: Changes) -> list[str]:
         """The keys of the records that this number and maker can mean."""
-        number, maker, known = plain_number(update.part_number), update.manufacturer, self._after("supply", earlier)
+        number, maker = plain_number(update["part_number"]), update.get("manufacturer")
+        known = self._after("supply", earlier)
         keys = self._supply_keys.get(number, set()) | {key for kind, key in earlier if kind == "supply"}
         return sorted(
             key
@@ -168,15 +177,22 @@ class Ledger:
 
     def _after(self, kind: str, earlier: Changes) -> Mapping[str, Any]:
         """One kind of entry, as the earlier items of the same record leave it."""
-        return ChainMap({key: value for (of, key), value in earlier.items() if of == kind}, getattr(self, kind))
+        entries: dict[str, Any] = getattr(self, kind)
+        changed = {key: value for (of, key), value in earlier.items() if of == kind}
+        return ChainMap(changed, entries) if changed else entries
 
 
 def may_be_one_maker(one: str | None, other: str | None) -> bool:
     return one is None or other is None or same_maker(one, other)
 
 
-def _lot_of(update: SupplyUpdate) -> str:
-    return f"{update.location or ''}/{update.lot or ''}" if update.location or update.lot else ""
+def _valid_supply(fields: dict[str, Any]) -> dict[str, Any]:
+    return SupplyUpdate.model_validate(fields).model_dump(exclude_unset=True)
+
+
+def _lot_of(update: Mapping[str, Any]) -> str:
+    location, lot = update.get("location"), update.get("lot")
+    return f"{location or ''}/{lot or ''}" if location or lot else ""
 
 
 def _stock(lots: dict[str, float], lot: str, units: float | None) -> dict[str, Any]:

@@ -19,7 +19,7 @@ from fadecast.models.periods import YEAR_DAYS
 from fadecast.models.planner import population, renewal, wear
 from fadecast.models.planner.counts import Floats
 from fadecast.models.planner.forecasts import read_forecasts
-from fadecast.models.planner.purchase import Draw, Need, WearDemand
+from fadecast.models.planner.purchase import Draw, Need, WearDemand, steady_demand
 from fadecast.models.planner.wear import FleetWear
 
 NO_PRODUCT = ""  # takes the demand of a part that is on no BOM
@@ -201,22 +201,10 @@ def _yearly_rates(use: Use, in_service: float | None, is_measured: bool) -> dict
 def _steady(
     use: Use, rates: Mapping[DemandSource, float], production_days: float, life_days: float, days: Floats
 ) -> Floats:
-    """The units expected by each day, besides the wear of those in service today. New builds need spares too."""
     built_daily = rates.get("production_use", 0) / YEAR_DAYS
     spares_daily = (rates.get("failure_rate", 0) + rates.get("yearly_use", 0)) / YEAR_DAYS
-
-    def unit_days(since: float) -> Floats:
-        """That the new builds have served by each day, past this age."""
-        old_enough = np.maximum(days - since, 0)
-        return built_daily * (old_enough**2 - np.maximum(old_enough - production_days, 0) ** 2) / 2
-
-    steady = spares_daily * days + built_daily * np.minimum(days, production_days)
-    if "failure_rate" in rates:
-        steady += (use.failure_rate or 0) / YEAR_DAYS * unit_days(0)
-    if life_days < np.inf:
-        # A socket that starts new has worn out about (age / life - 1/2) units.
-        steady += unit_days(life_days / 2) / life_days
-    return steady
+    failures_daily = (use.failure_rate or 0) / YEAR_DAYS if "failure_rate" in rates else 0.0
+    return steady_demand(days, spares_daily, built_daily, float(production_days), failures_daily, life_days)
 
 
 def _life_days(evidence: Evidence, in_service: float) -> float:

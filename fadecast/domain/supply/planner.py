@@ -7,7 +7,7 @@ kept with its inputs, and is worked out again only when they differ.
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, partial
 
 from fadecast.domain.catalog.catalog import Catalog
 from fadecast.domain.catalog.listing import Listing
@@ -19,10 +19,11 @@ from fadecast.domain.supply.ledger import Ledger
 from fadecast.domain.supply.policy import PlanPolicy
 from fadecast.domain.supply.redesigns import Redesign, Replacement, days_to_try, plan_redesign, product_plan
 from fadecast.domain.supply.stakes import Share
-from fadecast.domain.supply.studies import Basis, Progress, Studies, Study
+from fadecast.domain.supply.studies import Basis, Studies
 from fadecast.messages.bom import Product
 from fadecast.messages.plans import Plan, ProductPlan, encode
 from fadecast.models.planner.counts import Floats
+from fadecast.progress import Progress
 
 
 @dataclass(eq=False, slots=True)
@@ -69,8 +70,8 @@ class Planner:
         if basis != self._basis:
             self._basis, self.parts, self.products = basis, {}, {}
         kept = {key: part for key, part in self.parts.items() if part.facts == planned.get(key)}
-        new = {key: (facts, basis) for key, facts in planned.items() if key not in kept}
-        shares = self._studies.each(Study.start, new, progress)
+        new = {key: facts for key, facts in planned.items() if key not in kept}
+        shares = self._studies.in_batches(partial(Studies.start, basis=basis), new, progress)
         self.parts = {key: kept.get(key) or PlannedPart(facts, shares[key]) for key, facts in planned.items()}
         return gone
 
@@ -84,8 +85,8 @@ class Planner:
         for key, part in self.parts.items():
             replacements = self._replacements(key, part.shares)
             if part.gist is None or replacements != part.replacements:
-                part.replacements, due[key] = replacements, (replacements,)
-        for key, (gist, message) in self._studies.each(Study.message, due, progress).items():
+                part.replacements = due[key] = replacements
+        for key, (gist, message) in self._studies.in_batches(Studies.messages, due, progress).items():
             self.parts[key].gist, self.parts[key].message = gist, message
         for name, product in self.products.items():
             if product.plan is None or not due.keys().isdisjoint(product.parts):
@@ -105,11 +106,12 @@ class Planner:
         facts = self.facts.named(case.part_number or case.case_id)
         if not case.part_number:
             facts = PartFacts(case.case_id, None, CatalogMatch("rejected"))
-        study = Study()
-        shares = study.start(replace(facts, cases=[case]), self._basis, case)
+        studies = Studies()
+        shares = studies.start({facts.key: replace(facts, cases=[case])}, self._basis, case)[facts.key]
         replacements = self._replacements(facts.key, shares)
         stakes = [shares[replacement.product].stake for replacement in replacements]
-        return study.plan(replacements if all(stake and stake.resolution for stake in stakes) else [])
+        is_replaceable = all(stake and stake.resolution for stake in stakes)
+        return studies.plans({facts.key: replacements if is_replaceable else []})[0]
 
     def _plan_redesigns(self) -> None:
         parts_of: dict[str, dict[str, PlannedPart]] = {name: {} for name in sorted(self._ledger.products)}
@@ -134,7 +136,7 @@ class Planner:
             for key, share in shares[name].items():
                 if share.stake and share.stake.resolution:
                     asked[key][name] = days[name]
-        costed = self._studies.each(Study.candidates, {key: (own,) for key, own in asked.items()})
+        costed = self._studies.in_batches(Studies.candidates, asked)
         planned = {}
         for name, parts in parts_of.items():
             product = self._ledger.products[name]

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from datetime import date, timedelta
-from typing import Any, get_args
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 
@@ -16,45 +16,53 @@ from fadecast.models.periods import MONTH_DAYS
 from fadecast.models.planner.courses import (
     SAME_COST,
     Course,
+    Order,
     Outlook,
+    last_order,
     middle,
     sensitivities,
     stock_lasts,
     switch_on,
-    wanted_units,
 )
 from fadecast.models.planner.outlay import GAP_DAYS, MONEY, ROUTINE_UNITS
 from fadecast.models.planner.purchase import Need
-from fadecast.models.planner.terms import order_size, price_at
+from fadecast.models.planner.timeline import use_by_period
 from fadecast.models.resolution import RESOLUTIONS, Resolution
 
 SHORTEST_GAP_MONTHS = 0.25
 _SPENDINGS = get_args(Spending)
+Redesigns = Sequence[tuple[Replacement, Outlook]]
+"""Those that replace a part, each with the outlook for its product's share of the demand."""
 
 
-def make_plan(part: Situation, redesigns: Sequence[tuple[Replacement, Outlook]] = ()) -> Plan:
-    """Each of `redesigns` comes with the outlook for its product's share of the demand."""
-    plan = _outline(part)
-    if part.evidence:
-        plan.devices, plan.demand_from = part.evidence.devices, part.evidence.sources
-        plan.notes += part.evidence.notes
-        plan.missing += ["failure_rate"] * part.evidence.lacks_spares
-    if part.support_until <= part.today:
-        plan.status, plan.shortfall = "covered", 0
-    elif part.outlook is None:
-        plan.resolution = part.decided or ("substitution" if part.alternate and part.ending.dates else None)
-        if part.evidence:
-            plan.missing.insert(0, "in_service" if any(use.failure_rate for use in part.uses) else "yearly_use")
-    else:
-        _add_demand(plan, part, part.outlook)
-        _resolve(plan, part, redesigns)
-    if plan.status == "covered" and plan.switch_date is None:
-        plan.act_by = None
-    if part.decision and part.decided and plan.resolution == part.decided:
-        plan.decided_in = part.decision.case_id
-    plan.urgency = _urgency(plan, part)
-    plan.reason = reason_for(plan, part)
-    return plan
+class _Choice(NamedTuple):
+    """How a part that ends too soon is to be supplied."""
+
+    need: Need  # for which to buy
+    purchase: Course  # by which to buy
+    costed: list[Course]  # that make up the cost
+
+
+def make_plans(parts: Sequence[tuple[Situation, Redesigns]]) -> list[Plan]:
+    """Each step is taken for all the parts before the next, which is quicker."""
+    drafts = [(_outline(part), part, redesigns) for part, redesigns in parts]
+    for plan, part, _ in drafts:
+        _add_evidence(plan, part)
+    with_demand = [(plan, part, redesigns) for plan, part, redesigns in drafts if part.outlook]
+    for plan, part, _ in with_demand:
+        _add_demand(plan, part)
+    for plan, part, _ in with_demand:
+        _add_status(plan, part)
+
+    chosen = [(plan, part, _choose(plan, part, redesigns)) for plan, part, redesigns in with_demand if part.is_exposed]
+    for plan, part, choice in chosen:
+        _add_last_buy(plan, part, choice)
+    for plan, part, choice in chosen:
+        _add_outcome(plan, part, choice)
+
+    for plan, part, _ in drafts:
+        _conclude(plan, part)
+    return [plan for plan, _, _ in drafts]
 
 
 def _outline(part: Situation) -> Plan:
@@ -96,20 +104,29 @@ def _outline(part: Situation) -> Plan:
     return plan
 
 
-def _add_demand(plan: Plan, part: Situation, outlook: Outlook) -> None:
-    line, today = outlook.line, part.today
+def _add_evidence(plan: Plan, part: Situation) -> None:
+    if part.evidence:
+        plan.devices, plan.demand_from = part.evidence.devices, part.evidence.sources
+        plan.notes += part.evidence.notes
+        plan.missing += ["failure_rate"] * part.evidence.lacks_spares
+    if part.support_until <= part.today:
+        plan.status, plan.shortfall = "covered", 0
+    elif part.outlook is None:
+        plan.resolution = part.decided or ("substitution" if part.alternate and part.ending.dates else None)
+        if part.evidence:
+            plan.missing.insert(0, "in_service" if any(use.failure_rate for use in part.uses) else "yearly_use")
+
+
+def _add_demand(plan: Plan, part: Situation) -> None:
+    assert part.outlook
+    outlook, today = part.outlook, part.today
     dates, days = quarter_ends(today, today + timedelta(outlook.end))
-    places = line.days.searchsorted(days[1:])
-    totals, high = line.used[places], line.enough[places].astype(int).tolist()
-    alone = totals.copy()  # devices already worn out belong to the first quarter
-    alone[1:] -= totals[:-1]
+    alone, totals, high = (column.tolist() for column in use_by_period(outlook.line, days))
     plan.quarters = [
         {"until": until, "expected": expected, "cumulative": total, "cumulative_high": most}
-        for until, expected, total, most in zip(
-            dates, alone.round(1).tolist(), totals.round(1).tolist(), high, strict=True
-        )
+        for until, expected, total, most in zip(dates, alone, totals, high, strict=True)
     ]
-    plan.demand_expected, plan.demand_high, plan.shortfall = plan.quarters[-1]["cumulative"], high[-1], part.shortfall
+    plan.demand_expected, plan.demand_high, plan.shortfall = totals[-1], high[-1], part.shortfall
     *lasts, chance = part.need.lasts_days(part.held, plan.service_level)
     plan.chance_covered = round(chance, 3)
     plan.runs_out, plan.runs_out_earliest = (None if days is None else today + timedelta(int(days)) for days in lasts)
@@ -117,7 +134,7 @@ def _add_demand(plan: Plan, part: Situation, outlook: Outlook) -> None:
         plan.notes.append(f"{too_old:,} of the units held would pass their shelf life unused, and are not counted.")
 
 
-def _resolve(plan: Plan, part: Situation, redesigns: Sequence[tuple[Replacement, Outlook]]) -> None:
+def _add_status(plan: Plan, part: Situation) -> None:
     if not part.shortfall:
         plan.status, plan.last_buy_quantity = "covered", 0
         plan.resolution, plan.costs = part.decided or "stock", {"stock": 0.0}
@@ -136,25 +153,10 @@ def _resolve(plan: Plan, part: Situation, redesigns: Sequence[tuple[Replacement,
     plan.status = "short" if is_near else "watch"
     if ending.source == "ended":
         plan.act_by = _before(plan.runs_out_earliest or part.today, part.qualification_days)
-    need, purchase, courses = _choose(plan, part, redesigns)
-    if ending.source != "ended":
-        for_life = part.courses["last_buy"]
-        wanted = wanted_units(part.need, for_life, plan.service_level)
-        plan.lifetime_quantity = _order(for_life, wanted)
-        _add_order(
-            plan, part, purchase, wanted if purchase is for_life else wanted_units(need, purchase, plan.service_level)
-        )
-    _add_gap(plan, part, purchase)
-    if plan.resolution in plan.costs and part.is_priced:
-        _add_breakdown(plan, courses)
-    if part.decided and plan.switch_date and not (plan.last_buy_quantity or plan.routine_quantity or plan.gap_months):
-        plan.status = "covered"
 
 
-def _choose(
-    plan: Plan, part: Situation, redesigns: Sequence[tuple[Replacement, Outlook]]
-) -> tuple[Need, Course, list[Course]]:
-    """Set the resolution. Gives the demand and the course by which to buy, and the courses that make up its cost."""
+def _choose(plan: Plan, part: Situation, redesigns: Redesigns) -> _Choice:
+    """Set the resolution."""
     assert part.evidence
     plan.redesigned_in = [replacement.product for replacement, _ in redesigns]
     starts = [part.today + timedelta(replacement.start_day) for replacement, _ in redesigns]
@@ -169,7 +171,7 @@ def _choose(
         plan.costs[plan.resolution] = round(sum(share.cost for share in shares), 2)
         plan.switch_date = part.today + timedelta(max(one.day for one, _ in redesigns))
         outlook = part.outlook_on(need)
-        return need, switch_on(outlook, outlook.end), shares
+        return _Choice(need, switch_on(outlook, outlook.end), shares)
     if redesigns:
         courses = part.courses_on(part.outlook_on(need))
 
@@ -185,7 +187,7 @@ def _choose(
         )
     if plan.resolution != "last_buy" and (day := middle(course.switch_days)) < course.outlook.end:
         plan.switch_date = part.today + timedelta(math.ceil(day))
-    return need, course, [course]
+    return _Choice(need, course, [course])
 
 
 def _as_long_as_possible(outlook: Outlook, qualification_days: float, on_stock_alone: bool) -> Course:
@@ -210,17 +212,22 @@ def _add_costs(plan: Plan, part: Situation, courses: Mapping[Resolution, Course]
             plan.missing.append(f"{name}_cost")
 
 
-def _order(course: Course, wanted: float) -> int:
-    outlook = course.outlook
-    stored_days = max(outlook.end - middle(outlook.ltb_days) - outlook.terms.lead_days, 0.0)
-    return int(order_size(outlook.terms, float(wanted), stored_days))
+def _add_last_buy(plan: Plan, part: Situation, choice: _Choice) -> None:
+    if part.ending.source == "ended":
+        return
+    for_life = part.courses["last_buy"]
+    order = last_order(part.need, for_life, plan.service_level)
+    plan.lifetime_quantity = int(order.units)
+    if choice.purchase is not for_life:
+        order = last_order(choice.need, choice.purchase, plan.service_level)
+    _add_order(plan, part, choice.purchase, order)
 
 
-def _add_order(plan: Plan, part: Situation, course: Course, wanted: float) -> None:
-    terms, supply = course.outlook.terms, part.supply
-    units = plan.last_buy_quantity = _order(course, wanted)
+def _add_order(plan: Plan, part: Situation, course: Course, order: Order) -> None:
+    terms, supply, wanted = course.outlook.terms, part.supply, order.wanted
+    units = plan.last_buy_quantity = int(order.units)
     if not terms.order_now:
-        plan.routine_quantity = round(float(course.expected[ROUTINE_UNITS]))
+        plan.routine_quantity = round(course.expected.item(ROUTINE_UNITS))
     if not units:
         return
     plan.order_by = part.ending.earliest or part.ending.ltb_date or part.today
@@ -228,16 +235,23 @@ def _add_order(plan: Plan, part: Situation, course: Course, wanted: float) -> No
         plan.order_by = min(plan.order_by, max(_before(plan.runs_out_earliest, terms.lead_days), part.today))
         plan.act_by = min(plan.act_by or plan.order_by, plan.order_by)
     if part.is_priced:
-        plan.unit_price = price_at(terms, float(units))
-        plan.order_value = round(units * plan.unit_price, 2)
+        plan.unit_price, plan.order_value = order.unit_price, round(units * order.unit_price, 2)
     if wanted < (supply.minimum_order or 0):
         plan.notes.append(f"{wanted:,.0f} units would do, but the minimum order is {supply.minimum_order:,.0f}.")
     elif units >= wanted + terms.order_multiple:
         plan.notes.append(f"{wanted:,.0f} units would do, but {units:,} cost less, at the price break.")
 
 
+def _add_outcome(plan: Plan, part: Situation, choice: _Choice) -> None:
+    _add_gap(plan, part, choice.purchase)
+    if plan.resolution in plan.costs and part.is_priced:
+        _add_breakdown(plan, choice.costed)
+    if part.decided and plan.switch_date and not (plan.last_buy_quantity or plan.routine_quantity or plan.gap_months):
+        plan.status = "covered"
+
+
 def _add_gap(plan: Plan, part: Situation, course: Course) -> None:
-    months = float(course.expected[GAP_DAYS]) / MONTH_DAYS
+    months = course.expected.item(GAP_DAYS) / MONTH_DAYS
     if months >= SHORTEST_GAP_MONTHS:
         plan.gap_months = round(months, 1)
         if part.supply.gap_cost_per_month is None:
@@ -245,11 +259,20 @@ def _add_gap(plan: Plan, part: Situation, course: Course) -> None:
 
 
 def _add_breakdown(plan: Plan, courses: list[Course]) -> None:
-    amounts = zip(*([*one.expected[MONEY].tolist(), one.one_off] for one in courses), strict=True)
+    amounts = zip(*([*one.expected.tolist()[MONEY], one.one_off] for one in courses), strict=True)
     plan.breakdown = {name: round(sum(each), 2) for name, each in zip(_SPENDINGS, amounts, strict=True)}
     effects = list(map(sensitivities, courses))
     moves: dict[Any, float] = {name: round(sum([one[name] for one in effects]), 2) for name in effects[0]}
     plan.sensitivity, plan.most_sensitive_to = moves, max(moves, key=lambda name: abs(moves[name]))
+
+
+def _conclude(plan: Plan, part: Situation) -> None:
+    if plan.status == "covered" and plan.switch_date is None:
+        plan.act_by = None
+    if part.decision and part.decided and plan.resolution == part.decided:
+        plan.decided_in = part.decision.case_id
+    plan.urgency = _urgency(plan, part)
+    plan.reason = reason_for(plan, part)
 
 
 def _urgency(plan: Plan, part: Situation) -> Urgency:

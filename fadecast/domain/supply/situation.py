@@ -2,12 +2,13 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from datetime import date, timedelta
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+from msgspec import defstruct
 
 from fadecast.domain.supply.case_facts import facts_of, supply_of
 from fadecast.domain.supply.cases import KeptCase
@@ -21,7 +22,7 @@ from fadecast.messages.bom import Product
 from fadecast.messages.supply import Supply
 from fadecast.models.periods import MONTH_DAYS, YEAR_DAYS
 from fadecast.models.planner.counts import Floats
-from fadecast.models.planner.courses import Change, Course, Outlook, best_switches, switch_on
+from fadecast.models.planner.courses import Change, Course, Outlook, best_courses, days_ahead
 from fadecast.models.planner.purchase import Need
 from fadecast.models.planner.terms import Terms
 from fadecast.models.planner.timeline import timeline_of
@@ -30,7 +31,8 @@ from fadecast.models.resolution import RESOLUTIONS, Resolution
 LONGEST_SUPPORT_YEARS = 60
 LAST_ORDER_DAYS = YEAR_DAYS  # with an LTB nearer than this, the next order is the last
 CHANGES = RESOLUTIONS[2:]
-_NO_SUPPLY = Supply(part_number="-")
+# It reads as a `Supply` does, in an eighth of the memory.
+_Figures: Callable[..., Supply] = defstruct("Figures", [(name, Any, None) for name in Supply.model_fields])  # type: ignore[assignment]
 
 
 class Situation:
@@ -48,7 +50,7 @@ class Situation:
         case = asked or self.decision
         record = self._figures(facts.supply, ORDERING_CODES, "supply records") | (supply_of(case) if case else {})
         stated = self._figures([line for _, line in facts.placings], BOM_LINES, "BOM lines")
-        self.supply = _NO_SUPPLY.model_copy(update=stated | record)
+        self.supply = _Figures(**stated | record)
         self.problem = next((record.problem for record in facts.supply if record.problem), None)
 
         self.ending = ending_of(facts, today)
@@ -147,10 +149,9 @@ class Situation:
 
     @cached_property
     def _ltb_and_known_days(self) -> tuple[Floats, Floats]:
-        ordinals = np.fromiter(map(date.toordinal, self.ending.dates or [self.today]), float)
-        ltb_days = np.maximum(ordinals - self.today.toordinal(), 0)
+        ordinals = np.array([day.toordinal() for day in self.ending.dates or [self.today]], float)
         notice_days = round(self.policy.notice_months * MONTH_DAYS) if self._is_forecast else math.inf
-        return ltb_days, np.maximum(ltb_days - notice_days, 0)
+        return days_ahead(ordinals, float(self.today.toordinal()), float(notice_days))
 
     @property
     def _is_forecast(self) -> bool:
@@ -237,8 +238,8 @@ class Situation:
             for name in CHANGES
             if name not in self.ruled_out and (self.one_off(name) is not None or name == self.decided)
         ]
-        switches = best_switches(outlook, [self.change(name, share) for name in changes])
-        return {"last_buy": switch_on(outlook, outlook.end), **dict(zip(changes, switches, strict=True))}
+        for_life, *switches = best_courses(outlook, [self.change(name, share) for name in changes])
+        return {"last_buy": for_life, **dict(zip(changes, switches, strict=True))}
 
     def open_courses(self, courses: Mapping[Resolution, Course]) -> dict[Resolution, Course]:
         """Those among which cost decides. A last buy with no price cannot be shown to cost more than anything else."""
@@ -255,8 +256,18 @@ class Situation:
         return possible
 
 
+def work_out(parts: Sequence[Situation]) -> None:
+    """Have ready what the plans of these parts will ask for, each thing for all of them in turn."""
+    with_demand = [part for part in parts if part.evidence and part.evidence.draws]
+    for name in "need", "_terms", "_ltb_and_known_days", "outlook":
+        for part in with_demand:
+            getattr(part, name)
+    for part in [part for part in with_demand if part.is_exposed]:
+        _ = part.courses
+
+
 def _decision(cases: list[KeptCase]) -> KeptCase | None:
     """The decided case with the highest id, unless another case has opened the matter again."""
-    if not all(case.resolution for case in cases):
+    if not cases or not all(case.resolution for case in cases):
         return None
-    return max(cases, key=lambda case: re.sub(r"\d+", lambda run: run[0].zfill(20), case.case_id), default=None)
+    return max(cases, key=lambda case: re.sub(r"\d+", lambda run: run[0].zfill(20), case.case_id))

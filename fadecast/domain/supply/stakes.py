@@ -2,15 +2,11 @@
 
 import math
 from datetime import date
-from functools import reduce
-from statistics import fmean
 from typing import NamedTuple
-
-import numpy as np
 
 from fadecast.domain.supply.situation import CHANGES, Situation
 from fadecast.messages.bom import Product
-from fadecast.models.planner.courses import Change, Outlook
+from fadecast.models.planner.courses import Change, Outlook, least_cost
 from fadecast.models.resolution import Resolution
 
 REDESIGNS = CHANGES[1:]
@@ -54,9 +50,7 @@ def _stake_in(part: Situation, product: Product) -> tuple[Stake, Outlook] | None
     possible = part.open_courses(courses)
     if "last_buy" in possible and not part.is_priced:
         return None
-    # Whoever waits for the notice can choose the course that suits its date.
-    costs = [course.costs for course in possible.values()]
-    cost_alone = fmean(reduce(np.minimum, costs).tolist()) if costs else math.inf
+    cost_alone = least_cost(possible.values())
 
     names = [name for name in REDESIGNS if name not in part.ruled_out and part.decided in (None, name)]
     priced = {name: cost for name in names if (cost := part.one_off(name)) is not None}

@@ -18,6 +18,8 @@ from fadecast.jit import jit
 
 Floats = NDArray[np.float64]
 LEAST_SKEW = 0.05
+# From this shape on, Wilson and Hilferty's approximation of a gamma's chances errs by under ROUGH_ERROR / shape.
+LEAST_ROUGH_SHAPE, ROUGH_ERROR = 2.0, 0.007
 
 # For small functions that allocate nothing. Counting references and passing arrays would take most of their time.
 scalar = jit(_nrt=False, forceinline=True)
@@ -68,10 +70,10 @@ def quantiles(counts: Counts, level: float) -> Floats:
     deviate = _ndtri(level, 0)
     for count in range(len(found)):
         _fit_gammas(counts, count, gammas)
-        guess = rough_quantile(counts.means[0, count], counts.variances[0, count], deviate)
-        if len(gammas) > 1:
-            guess = _fewest(gammas, counts.weights, level, guess, True)
-        found[count] = _fewest(gammas, counts.weights, level, guess, False)
+        mean, variance = counts.means[0, count], counts.variances[0, count]
+        # One scenario's guess is right to a unit or so. Those of several lie deviations apart.
+        first_step = 1.0 if len(gammas) == 1 else np.ceil(math.sqrt(variance) + 1)
+        found[count] = _fewest(gammas, counts.weights, level, rough_quantile(mean, variance, deviate), first_step)
     return found
 
 
@@ -104,7 +106,7 @@ def _chance(gammas: Floats, weights: Floats, units: float, is_rough: bool) -> fl
     total = 0.0
     for scenario in range(len(gammas)):
         shape, place = gammas[scenario, 0], max(units - gammas[scenario, 2], 0.0) / gammas[scenario, 1]
-        if is_rough:
+        if is_rough and shape >= LEAST_ROUGH_SHAPE:
             deviate = (np.cbrt(place / shape) - 1 + 1 / (9 * shape)) * math.sqrt(9 * shape)
             total += weights[scenario] * math.erfc(-deviate / math.sqrt(2)) / 2
         else:
@@ -113,11 +115,23 @@ def _chance(gammas: Floats, weights: Floats, units: float, is_rough: bool) -> fl
 
 
 @scalar
-def _fewest(gammas: Floats, weights: Floats, level: float, guess: float, is_rough: bool) -> float:
+def _suffice(gammas: Floats, weights: Floats, units: float, level: float) -> bool:
+    """The exact chance is worked out only where the rough one is too near to `level` to tell."""
+    error = 0.0
+    for scenario in range(len(gammas)):
+        error += weights[scenario] * ROUGH_ERROR / max(gammas[scenario, 0], LEAST_ROUGH_SHAPE)
+    chance = _chance(gammas, weights, units, True)
+    if abs(chance - level) <= error:
+        chance = _chance(gammas, weights, units, False)
+    return chance >= level
+
+
+@scalar
+def _fewest(gammas: Floats, weights: Floats, level: float, guess: float, step: float) -> float:
     """The fewest units that reach `level`. Steps from `guess` double until they pass it, and then halve."""
-    too_few, enough, units, step = -1.0, math.inf, guess, 1.0
+    too_few, enough, units = -1.0, math.inf, guess
     while too_few < units < enough:
-        if _chance(gammas, weights, units, is_rough) >= level:
+        if _suffice(gammas, weights, units, level):
             enough = units
             units = max(enough - step, np.floor((too_few + enough) / 2))
         else:

@@ -1,8 +1,8 @@
 """The courses of action for one part, over its equally likely LTB days: a last buy for life, or a change."""
 
 import math
-import statistics
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
@@ -22,7 +22,7 @@ from fadecast.models.planner.outlay import (
     spending,
 )
 from fadecast.models.planner.purchase import Need, demand_between
-from fadecast.models.planner.terms import Terms
+from fadecast.models.planner.terms import Terms, order_size, price_at
 from fadecast.models.planner.timeline import Timeline, worth
 
 SAME_COST = 1e-6  # costs that differ by a smaller share count as equal
@@ -58,30 +58,70 @@ class Course(NamedTuple):
     is_safe: bool  # whether the old part reaches the switch, in most cases
 
 
-def switch_on(outlook: Outlook, day: float | Floats, one_off: float | Floats = 0.0) -> Course:
+_Weighed = tuple[Floats, Floats, Floats, float, float, bool]  # the fields of a `Course`, after its outlook
+
+
+class Order(NamedTuple):
+    """A last buy."""
+
+    wanted: float  # the units that it must bring
+    units: float  # as they are sold
+    unit_price: float
+
+
+def switch_on(outlook: Outlook, day: float | Floats, one_off: float = 0.0) -> Course:
     """The course that switches on this day, or on one for each LTB. On the last day, it is a last buy for life."""
-    switches = np.empty((2, len(outlook.ltb_days)))
-    switches[0], switches[1] = day, one_off
-    return Course(outlook, *_weigh(outlook, switches))
+    if isinstance(day, np.ndarray):
+        return Course(outlook, *_weigh(outlook, day, np.full(len(day), one_off)))
+    return Course(outlook, *_weigh_day(outlook, float(day), float(one_off)))
 
 
-def best_switches(outlook: Outlook, changes: Sequence[Change]) -> list[Course]:
-    """For each change, the course that makes it on the cheapest day for each LTB, and leaves no avoidable gap."""
+def best_courses(outlook: Outlook, changes: Sequence[Change]) -> list[Course]:
+    """A last buy for life, and then each change, made on the cheapest day for each LTB that leaves no avoidable gap."""
     if not changes:
-        return []
-    return [Course(outlook, *_weigh(outlook, best)) for best in _cheapest_switches(outlook, np.array(changes, float))]
+        return [switch_on(outlook, outlook.end)]
+    return [Course(outlook, *fields) for fields in _weigh_best(outlook, np.array([[*one] for one in changes], float))]
 
 
+def last_order(need: Need, course: Course, level: float) -> Order:
+    is_bought = course.expected.item(LAST_BUY_UNITS) > 0
+    return Order(*_last_order(need, course.outlook, course.switch_days, level, is_bought))
+
+
+@jit
 def middle(days: Floats) -> float:
-    """The median of a few days. For so few, numpy's own takes many times as long."""
-    return statistics.median(days.tolist())
+    """The median of a few days, by counting. numpy's own takes many times as long, to call and to compile."""
+    count = len(days)
+    lower = upper = math.inf
+    for day in days:
+        reached = 0
+        for other in days:
+            reached += other <= day
+        if 2 * reached >= count:
+            lower = min(lower, day)
+        if 2 * reached > count:
+            upper = min(upper, day)
+    return (lower + upper) / 2
+
+
+@jit
+def days_ahead(ordinals: Floats, today: float, notice_days: float) -> tuple[Floats, Floats]:
+    """An outlook's `ltb_days` and `known_days`, from the ordinals of the dates."""
+    ltb_days = np.maximum(ordinals - today, 0.0)
+    return ltb_days, np.maximum(ltb_days - notice_days, 0.0)
+
+
+def least_cost(courses: Collection[Course]) -> float:
+    """The mean cost to someone who can choose the course once the LTB date is known. Infinite, with none."""
+    costs = [course.costs.tolist() for course in courses]
+    return fmean(list(map(min, zip(*costs, strict=True)))) if costs else math.inf
 
 
 def sensitivities(course: Course) -> dict[str, float]:
     """How the expected cost moves when one input is a tenth higher, or the LTB a year earlier. Switch days stay."""
     items = course.expected.tolist()
     spent = sum(items[MONEY])
-    busier, earlier = _nudged_spending(course.outlook, course.switch_days)
+    busier, earlier, awaits_notice = _nudged_spending(course.outlook, course.switch_days)
     effects = {
         "demand": busier - spent,
         "prices": NUDGE * (spent - items[GAP]),
@@ -89,14 +129,21 @@ def sensitivities(course: Course) -> dict[str, float]:
         "one_off_cost": NUDGE * course.one_off,
         "gap_cost": NUDGE * items[GAP],
     }
-    if np.count_nonzero(course.outlook.known_days):
+    if awaits_notice:
         effects["ltb_date"] = earlier - spent
     return effects
 
 
-def wanted_units(need: Need, course: Course, level: float) -> float:
-    """The units that the last buy must bring, before they are rounded up to an order."""
-    return _wanted_units(need, course.outlook, course.switch_days, level) if course.expected[LAST_BUY_UNITS] else 0.0
+@jit
+def _last_order(
+    need: Need, outlook: Outlook, switch_days: Floats, level: float, is_bought: bool
+) -> tuple[float, float, float]:
+    """The fields of an `Order`."""
+    terms = outlook.terms
+    wanted = _wanted_units(need, outlook, switch_days, level) if is_bought else 0.0
+    stored_days = max(outlook.line.days[-1] - middle(outlook.ltb_days) - terms.lead_days, 0.0)
+    units = order_size(terms, wanted, stored_days)
+    return wanted, units, price_at(terms, units)
 
 
 @jit
@@ -128,22 +175,37 @@ def cheapest(costs: Floats, bridge_units: Floats, days: Floats) -> int:
 
 
 @jit
-def _weigh(outlook: Outlook, switches: Floats) -> tuple[Floats, Floats, Floats, float, float, bool]:
-    """The fields of a `Course`. `switches` has a row of switch days, and one of one-off costs."""
-    switch_days, count = np.minimum(switches[0], outlook.line.days[-1]), switches.shape[1]
+def _weigh_best(outlook: Outlook, changes: Floats) -> list[_Weighed]:
+    courses = [_weigh_day(outlook, outlook.line.days[-1], 0.0)]
+    best = _cheapest_switches(outlook, changes)
+    for change in range(len(changes)):
+        courses.append(_weigh(outlook, best[change, 0], best[change, 1]))
+    return courses
+
+
+@jit
+def _weigh_day(outlook: Outlook, day: float, one_off: float) -> _Weighed:
+    count = len(outlook.ltb_days)
+    return _weigh(outlook, np.full(count, day), np.full(count, one_off))
+
+
+@jit
+def _weigh(outlook: Outlook, days: Floats, one_offs: Floats) -> _Weighed:
+    """The arrays have a switch for each LTB."""
+    switch_days, count = np.minimum(days, outlook.line.days[-1]), len(days)
     table = outlay_table(outlook.line, outlook.terms, outlook.ltb_days, switch_days.reshape(count, 1))
     costs, expected, at_risk = np.empty(count), np.zeros(ITEMS), 0
     for row in range(count):
-        costs[row] = spending(table, row, 0) + switches[1, row]
+        costs[row] = spending(table, row, 0) + one_offs[row]
         at_risk += table[row, 0, DAYS_AT_RISK] > 0
         for item in range(ITEMS):
             expected[item] += table[row, 0, item]
-    return switch_days, costs, expected / count, switches[1].mean(), costs.mean(), 2 * at_risk < count
+    return switch_days, costs, expected / count, one_offs.mean(), costs.mean(), 2 * at_risk < count
 
 
 @jit
 def _cheapest_switches(outlook: Outlook, changes: Floats) -> Floats:
-    """For each row of `changes`, which is a `Change`, the `switches` that `_weigh` takes."""
+    """For each row of `changes`, which is a `Change`, the days and the one-off costs that `_weigh` takes."""
     line, terms, end = outlook.line, outlook.terms, outlook.line.days[-1]
     days = _days_to_try(outlook, changes)
     table = outlay_table(line, terms, outlook.ltb_days, days)
@@ -187,8 +249,8 @@ def _days_to_try(outlook: Outlook, changes: Floats) -> Floats:
 
 
 @jit
-def _nudged_spending(outlook: Outlook, switch_days: Floats) -> tuple[float, float]:
-    """The mean spending with more demand, and with earlier LTB days."""
+def _nudged_spending(outlook: Outlook, switch_days: Floats) -> tuple[float, float, bool]:
+    """The mean spending with more demand, and with earlier LTB days; and whether any of those is still unknown."""
     line, more, switches = outlook.line, 1 + NUDGE, switch_days.reshape(len(switch_days), 1)
     used, worn, enough, variance = line.used * more, line.worn * more, line.enough * more, line.worn_variance * more**2
     busy = Timeline(line.days, used, worn, enough, variance, line.rate_error, line.safety_factor, line.daily_discount)
@@ -198,4 +260,4 @@ def _nudged_spending(outlook: Outlook, switch_days: Floats) -> tuple[float, floa
     for row in range(len(switches)):
         with_more += spending(busier, row, 0)
         with_earlier += spending(earlier, row, 0)
-    return with_more / len(switches), with_earlier / len(switches)
+    return with_more / len(switches), with_earlier / len(switches), outlook.known_days.max() > 0

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fadecast.jit import jit
-from fadecast.models.planner.counts import Counts, Floats, chances, quantiles
+from fadecast.models.planner.counts import Counts, Floats, chances, quantiles, scalar
 from fadecast.models.planner.curves import at, day_when
 
 _AROUND = np.array([0, 0.02, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.75, 0.8, 0.85, 0.9, 0.95, 1, 1.05, 1.2, 2, np.inf])
@@ -44,8 +44,8 @@ class Need(NamedTuple):
         """The sum of these draws, each up to its last day. The draws and the wear are given at `days`."""
         if len(draws) == 1 and draws[0].last_day == days[-1] and wear is None:
             return cls(days, draws[0].steady, rate_error, _no_wear(len(days)))
-        steadies, wear_shares, last_days = (np.array(column, float) for column in zip(*draws, strict=True))
-        kept, steady = _summed(days, steadies, last_days)
+        steadies, wear_shares, last_days = zip(*draws, strict=True)
+        kept, steady = _summed(days, np.array(steadies), np.array(last_days, float))
         if wear is None:
             return cls(kept, steady, rate_error, _no_wear(len(kept)))
         mean = np.zeros((len(wear.weights), len(kept)))
@@ -64,6 +64,34 @@ class Need(NamedTuple):
         """How long `held` units last at even odds and at `level` (None: to the end), and their chance of doing so."""
         even, surely, chance = _lasts_days(self, float(held), level)
         return even if chance < 0.5 else None, surely if chance < level else None, chance
+
+
+@jit
+def steady_demand(
+    days: Floats,
+    spares_daily: float,
+    built_daily: float,
+    production_days: float,
+    failures_daily: float,
+    life_days: float,
+) -> Floats:
+    """The units expected by each day, besides the wear of those in service today.
+
+    New builds need spares too: `failures_daily` for each unit, and one every `life_days`, which may be infinite.
+    """
+    steady = np.empty(len(days))
+    for place, day in enumerate(days):
+        steady[place] = spares_daily * day + built_daily * min(day, production_days)
+        steady[place] += failures_daily * _unit_days(day, built_daily, production_days)
+        # A socket that starts new has worn out about (age / life - 1/2) units.
+        steady[place] += _unit_days(max(day - life_days / 2, 0.0), built_daily, production_days) / life_days
+    return steady
+
+
+@scalar
+def _unit_days(day: float, built_daily: float, production_days: float) -> float:
+    """That the new builds have served by this day."""
+    return built_daily * (day**2 - max(day - production_days, 0.0) ** 2) / 2
 
 
 @jit

@@ -44,16 +44,13 @@ class _ByDay(NamedTuple):
 
 
 def candidate(outlook: Outlook, change: Change, cost_alone: float, days: Floats, tolerated_risk: float) -> Candidate:
-    known_day, ready_day = middle(outlook.known_days), float(change.qualification_days)
-    return Candidate(change, *_by_day(outlook, known_day, ready_day, days, tolerated_risk), cost_alone)
+    return Candidate(change, *_by_day(outlook, float(change.qualification_days), days, tolerated_risk), cost_alone)
 
 
 @jit
-def _by_day(
-    outlook: Outlook, known_day: float, ready_day: float, days: Floats, tolerated_risk: float
-) -> tuple[Floats, Floats]:
+def _by_day(outlook: Outlook, ready_day: float, days: Floats, tolerated_risk: float) -> tuple[Floats, Floats]:
     """A `Candidate`'s arrays."""
-    count = len(outlook.ltb_days)
+    count, known_day = len(outlook.ltb_days), middle(outlook.known_days)
     switch_days = np.empty((count, len(days)))
     for column, day in enumerate(days):
         is_open = max(known_day, ready_day) <= day < outlook.line.days[-1]

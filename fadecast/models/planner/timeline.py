@@ -6,6 +6,7 @@ from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fadecast.jit import jit
 from fadecast.models.periods import YEAR_DAYS
@@ -73,6 +74,24 @@ def _expectations(need: Need, level: float) -> tuple[Floats, Floats, Floats, flo
     for scenario, weight in enumerate(wear.weights):
         worn_variance += weight * (wear.variance[scenario, -1] + (wear.mean[scenario, -1] - worn[-1]) ** 2)
     return used, worn, enough, worn_variance
+
+
+@jit
+def use_by_period(line: Timeline, bounds: Floats) -> tuple[Floats, Floats, NDArray[np.int64]]:
+    """The units expected in each period and by its end, to a tenth, and those that are enough until then.
+
+    `bounds` are among the line's days, and start with today. Devices already worn out belong to the first period.
+    """
+    count = len(bounds) - 1
+    alone, totals, enough = np.empty(count), np.empty(count), np.empty(count, np.int64)
+    place, before = 0, 0.0
+    for period in range(count):
+        while place < len(line.days) - 1 and line.days[place] < bounds[period + 1]:
+            place += 1
+        used = line.used[place]
+        alone[period], totals[period] = np.rint((used - before) * 10) / 10, np.rint(used * 10) / 10
+        enough[period], before = line.enough[place], used
+    return alone, totals, enough
 
 
 @jit
