@@ -13,7 +13,7 @@ import numpy as np
 from fadecast.jit import jit
 from fadecast.models.periods import YEAR_DAYS
 from fadecast.models.planner.counts import Floats, scalar
-from fadecast.models.planner.curves import at, day_when
+from fadecast.models.planner.curves import Moment, day_when, moment_of, moment_when, value_at
 from fadecast.models.planner.terms import Terms, order_size, price_at, rounded_up
 from fadecast.models.planner.timeline import (
     MOST_PACES,
@@ -36,11 +36,11 @@ OUTCOMES = MOST_PACES  # pairs of an LTB day and a pace of demand, over which a 
 class _Routine(NamedTuple):
     """How things stand at the last delivery, before a last buy."""
 
-    last_delivery: float
+    last_delivery: Moment
     used: float
     supplied: float  # the usable units since today
     price: float
-    stock_ends: float
+    stock_ends: Moment
     spent: float  # on routine orders
     units: float
     holding: float
@@ -87,22 +87,23 @@ def _add_outlays(
                 continue
             on_sale = terms.on_sale and (switch_day > terms.lead_days or switch_day == end)  # or no order comes in time
             last_delivery = min(ltb_day + terms.lead_days, switch_day) if on_sale else 0.0
-            if last_delivery != routine.last_delivery or last_delivery == 0:
+            if last_delivery != routine.last_delivery.day or last_delivery == 0:
                 routine = _until(line, usage, terms, last_delivery, on_sale)
             _add_outlay(line, usage, terms, routine, on_sale, switch_day, table[row, column])
 
 
 @scalar
-def _until(line: Timeline, usage: Usage, terms: Terms, last_delivery: float, on_sale: bool) -> _Routine:
+def _until(line: Timeline, usage: Usage, terms: Terms, last_delivery_day: float, on_sale: bool) -> _Routine:
     """Use up the stock, and then buy in the smallest lots that are sold."""
-    used = at(usage.days, usage.used, last_delivery) if on_sale else 0.0
-    stock_ends = day_when(usage.days, usage.used, terms.held)
+    last_delivery = moment_of(usage.days, last_delivery_day)
+    used = value_at(usage.used, last_delivery) if on_sale else 0.0
+    stock_ends = moment_when(usage.days, usage.used, terms.held, 0)
     price = price_at(terms, max(line.used[-1] / line.days[-1] * YEAR_DAYS, terms.minimum_order))
     needed = used - terms.held
     if needed <= 0 or terms.order_now:
         return _Routine(last_delivery, used, terms.held, price, stock_ends, 0.0, 0.0, 0.0)
     lot = rounded_up(terms, 1.0)
-    days_a_unit = max(last_delivery - stock_ends, 1e-9) / needed
+    days_a_unit = max(last_delivery.day - stock_ends.day, 1e-9) / needed
     usable = min(lot, terms.shelf_days / days_a_unit)
     lots = np.ceil(needed / usable - 1e-9)
     from_last_lot = needed - (lots - 1) * usable
@@ -120,8 +121,8 @@ def _add_outlay(
 ) -> None:
     """Orders are sized by what `line` expects, and the demand that comes is that of `usage`."""
     days, end, last_delivery = line.days, line.days[-1], routine.last_delivery
-    expiry = last_delivery + terms.shelf_days
-    reach = min(switch_day, expiry)
+    switch, expiry = moment_of(days, switch_day), last_delivery.day + terms.shelf_days
+    reach = switch if switch_day <= expiry else moment_of(days, expiry)
     supplied, price = routine.supplied, routine.price
     new_price = price if math.isnan(terms.new_price) else terms.new_price
 
@@ -133,40 +134,42 @@ def _add_outlay(
     # 2. The last buy.
     wanted = 0.0
     if on_sale and terms.order_now:
-        wanted = np.ceil(at(days, line.enough, reach)) - terms.held
+        wanted = np.ceil(value_at(line.enough, reach)) - terms.held
     elif on_sale:
         wanted = enough_between(line, last_delivery, reach) - (supplied - routine.used)
-    order = order_size(terms, wanted, end - last_delivery)
+    order = order_size(terms, wanted, end - last_delivery.day)
     if order > 0:
         price, lacking = price_at(terms, order), max(routine.used - terms.held, 0.0)
         called_off = min(lacking, order) if terms.order_now else 0.0
         if called_off > 0:
             mean_worth = worth_of_use(usage, routine.stock_ends, last_delivery, terms.held) / lacking
             items[LAST_BUY] += price * called_off * mean_worth
-        items[LAST_BUY] += price * (order - called_off) * worth(line, last_delivery)
+        items[LAST_BUY] += price * (order - called_off) * worth(line, last_delivery.day)
         items[LAST_BUY_UNITS] += order
         supplied += order
 
     # 3. The pile is stored until it is gone, too old, or no longer needed.
-    pile_ends = min(day_when(days, usage.used, supplied), expiry)
+    pile_ends = moment_when(days, usage.used, supplied, reach.step)
+    if pile_ends.day > expiry:
+        pile_ends = moment_of(days, expiry)
     unit_days = worth_of_storage(usage, last_delivery, pile_ends, supplied)
     items[HOLDING] += price * terms.holding_rate * unit_days / YEAR_DAYS
 
     # 4. The new part. Demand that falls in a gap waits for it.
-    handover = max(switch_day, pile_ends)
-    if switch_day < end and pile_ends < end:
-        served = min(at(days, usage.used, pile_ends), supplied)
-        waiting = at(days, usage.used, handover) - served
-        later = worth_of_use(usage, handover, end, served + waiting)
-        items[NEW_PARTS] += new_price * (waiting * worth(line, handover) + later)
+    if switch_day < end and pile_ends.day < end:
+        handover = switch if switch_day > pile_ends.day else pile_ends
+        served = min(value_at(usage.used, pile_ends), supplied)
+        waiting = value_at(usage.used, handover) - served
+        later = worth_of_use(usage, handover, Moment(end, len(days) - 2, 1.0), served + waiting)
+        items[NEW_PARTS] += new_price * (waiting * worth(line, handover.day) + later)
 
     # 5. Gaps. The small risk that an order at the service level falls short is not one.
     if on_sale:
-        _add_gap(line, terms, routine.stock_ends, min(terms.lead_days, switch_day), items)
+        _add_gap(line, terms, routine.stock_ends.day, min(terms.lead_days, switch_day), items)
         _add_gap(line, terms, expiry, switch_day, items)
         items[DAYS_AT_RISK] += max(switch_day - expiry, 0.0)
     else:
-        _add_gap(line, terms, pile_ends, switch_day, items)
+        _add_gap(line, terms, pile_ends.day, switch_day, items)
         items[DAYS_AT_RISK] += max(switch_day - min(day_when(days, line.enough, terms.held), expiry), 0.0)
 
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from fadecast.jit import jit
 from fadecast.models.periods import YEAR_DAYS
 from fadecast.models.planner.counts import Counts, Floats, quantiles, rough_quantile, scalar
-from fadecast.models.planner.curves import at, step_of, within
+from fadecast.models.planner.curves import Moment, value_at
 from fadecast.models.planner.purchase import Need, moments
 
 MOST_PACES = 30
@@ -125,10 +125,9 @@ def worth(line: Timeline, day: float) -> float:
 
 
 @scalar
-def worth_of_use(usage: Usage, first: float, last: float, used_before: float) -> float:
+def worth_of_use(usage: Usage, first: Moment, last: Moment, used_before: float) -> float:
     """The units past `used_before` that are used between two days, each weighted by its day's worth of money."""
-    start, stop = step_of(usage.days, first), step_of(usage.days, last)
-    by_last = within(usage.days, usage.used, stop, min(last, usage.days[-1]))
+    start, stop, by_last = first.step, last.step, value_at(usage.used, last)
     if stop <= start:
         return max(by_last - used_before, 0.0) * usage.worth[start] if stop == start else 0.0
     opening = max(usage.used[start + 1] - used_before, 0.0) * usage.worth[start]
@@ -137,29 +136,28 @@ def worth_of_use(usage: Usage, first: float, last: float, used_before: float) ->
 
 
 @scalar
-def worth_of_storage(usage: Usage, first: float, last: float, supplied: float) -> float:
+def worth_of_storage(usage: Usage, first: Moment, last: Moment, supplied: float) -> float:
     """The unit-days in store between two days, weighted likewise. `supplied` units since today last until then."""
-    if last <= first:
+    if last.day <= first.day:
         return 0.0
     return max(_stored_until(usage, last, supplied) - _stored_until(usage, first, supplied), 0.0)
 
 
 @scalar
-def _stored_until(usage: Usage, day: float, supplied: float) -> float:
-    step = step_of(usage.days, day)
-    start = usage.days[step]
-    stored = supplied - within(usage.days, usage.used, step, (start + day) / 2)
-    return supplied * usage.total_days[step] - usage.total_unit_days[step] + stored * (day - start) * usage.worth[step]
+def _stored_until(usage: Usage, moment: Moment, supplied: float) -> float:
+    step = moment.step
+    stored = supplied - (usage.used[step] + value_at(usage.used, moment)) / 2
+    in_this_step = stored * (moment.day - usage.days[step]) * usage.worth[step]
+    return supplied * usage.total_days[step] - usage.total_unit_days[step] + in_this_step
 
 
 @scalar
-def enough_between(line: Timeline, first: float, last: float) -> float:
+def enough_between(line: Timeline, first: Moment, last: Moment) -> float:
     """As `demand_between`, but from the mean and variance alone."""
-    days = line.days
-    mean = at(days, line.used, last) - at(days, line.used, first)
+    mean = value_at(line.used, last) - value_at(line.used, first)
     if mean <= 0:
         return 0.0
-    worn = at(days, line.worn, last) - at(days, line.worn, first) if line.worn[-1] else 0.0
+    worn = value_at(line.worn, last) - value_at(line.worn, first) if line.worn[-1] else 0.0
     return rough_quantile(mean, _variance(line, mean, worn), line.safety_factor)
 
 
