@@ -34,10 +34,10 @@ CASES = {
 def raised_alerts(readings: pl.DataFrame) -> list[dict]:
     valid, equipment, alerts = FileReadings(readings, None, None), EquipmentProcessor(), []
     engine = valid.new_engine(ModelSet())
-    times, seen = valid.records["time"], 0
+    times, seen = valid.columns["time"], 0
     for time in np.unique(times)[::-2][::-1]:
         until = np.searchsorted(times, time, side="right")
-        list(engine.place(valid.records[seen:until], Outputs()))
+        list(engine.place(valid.records(slice(seen, until)), Outputs()))
         equipment.process("summaries", [Message(*pair) for pair in Summariser(engine).changes(turn=0)])
         outputs, seen = equipment.tick(datetime.fromtimestamp(time / 1000, UTC)), until
         alerts += [json.loads(value) for _, value in outputs.messages["alerts"]]

@@ -37,7 +37,7 @@ def measure(devices: int, labelled: bool) -> dict:
         )
     valid = FileReadings(readings, None, None)
     engine, equipment = valid.new_engine(ModelSet()), EquipmentProcessor()
-    for _ in engine.place(valid.records, Outputs()):
+    for _ in engine.place(valid.records(slice(None)), Outputs()):
         pass
     summariser = Summariser(engine)
 

@@ -149,7 +149,7 @@ def planned(parts: list[Part], **product) -> Planner:
 
 
 def plan_of(part: Part) -> Plan:
-    return Plan.model_validate_json(planned([part]).parts["P"].message)
+    return Plan.model_validate_json(planned([part]).message_of("P"))
 
 
 def any_part(rng, name="P", like: Part | None = None, kinds=("near", "far", "ended", "forecast")) -> Part:

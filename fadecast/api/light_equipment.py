@@ -116,7 +116,7 @@ def equipment_alerts(
 
 
 def _need_label(readings: FileReadings, name: str, *labels: int) -> None:
-    if not readings.records["labels"][:, labels].any():
+    if not readings.columns["labels"][:, labels].any():
         raise InputError(f"{readings.name} gives no device a {name}. Add that column, or name it with --column")
 
 
@@ -128,7 +128,7 @@ def day_ahead(given: date | str, survey: Survey) -> date:
         raise InputError(f"{given!r} is not a date")
     if not readings.has_times:
         raise InputError(f"{readings.name} has no times, and dates need them")
-    usual_ms = pl.Series(readings.records["time"], nan_to_null=True).median()
+    usual_ms = pl.Series(readings.columns["time"], nan_to_null=True).median()
     if isinstance(usual_ms, float) and end_of(day) < usual_ms:
         middle = datetime.fromtimestamp(usual_ms / 1000, UTC).date()
         raise InputError(f"{day} is in the past: half of the readings in {readings.name} are from {middle} or later")

@@ -14,6 +14,7 @@ from threadpoolctl import threadpool_limits
 from fadecast.api.light_readings import FileReadings
 from fadecast.api.model_files import load_model
 from fadecast.domain.devices import lessons
+from fadecast.domain.devices.engine import CHUNK
 from fadecast.domain.devices.model_set import DEFAULT, ModelSet
 from fadecast.domain.devices.records import PART_NUMBER, Array
 from fadecast.messages.outputs import Outputs
@@ -74,11 +75,11 @@ def _samples_of(readings: FileReadings) -> tuple[dict[tuple[str, ...], list[Life
 
 def _candidates(readings: FileReadings) -> tuple[Array, list[str]]:
     """The slots of the devices that a sample could take, old and young, and the parts that have more than those."""
-    records, count = readings.records, len(readings.device_ids)
+    columns, count = readings.columns, len(readings.device_ids)
     parts, hours = np.zeros(count, np.int64), np.zeros(count)
-    named = records["labels"][:, PART_NUMBER] > 0
-    parts[records["slot"][named]] = records["labels"][named, PART_NUMBER]
-    np.fmax.at(hours, records["slot"], records["hours"])
+    named = columns["labels"][:, PART_NUMBER] > 0
+    parts[columns["slot"][named]] = columns["labels"][named, PART_NUMBER]
+    np.fmax.at(hours, columns["slot"], columns["hours"])
 
     chosen, cut_short = np.ones(count, bool), []
     for part in np.flatnonzero(np.bincount(parts) > 2 * CANDIDATES).tolist():
@@ -92,8 +93,9 @@ def _candidates(readings: FileReadings) -> tuple[Array, list[str]]:
 
 def _paths_in(readings: FileReadings) -> tuple[defaultdict[str, list[LifePath]], set[str]]:
     engine = readings.new_engine(ModelSet(), follow_all=True)
-    for _ in engine.place(readings.records, Outputs()):
-        pass
+    for first in range(0, len(readings), CHUNK):
+        for _ in engine.place(readings.records(slice(first, first + CHUNK)), Outputs()):
+            pass
     paths_of: defaultdict[str, list[LifePath]] = defaultdict(list)
     for path in engine.paths.take_unsent(engine.table):
         paths_of[path.part_number].append(path)

@@ -22,7 +22,6 @@ from fadecast.tables.readings import read_readings, valid_readings
 
 log = logging.getLogger(__name__)
 
-ROWS_AT_ONCE = 50_000  # whose records stay in the processor's cache while their fields are filled
 _UNUSED = {
     "conflicting": "differ from an earlier reading at the same hours, which stands",
     "stale": "are older than their device's recent history, and were left out",
@@ -40,7 +39,19 @@ class FileReadings:
         self.name, self.has_times = table.name, bool(frame["time"].count())
         self.device_ids = frame["device_id"].unique(maintain_order=True).to_list()
         self.labels = pl.concat(frame[name] for name in LABELS).drop_nulls().unique(maintain_order=True).to_list()
-        self.records = _as_records(frame, self.device_ids, self.labels)
+        self.columns = _as_columns(frame, self.device_ids, self.labels)
+        """Fields of the engine's records. Most files have few, so whole records would take twice the memory."""
+
+    def __len__(self) -> int:
+        return len(self.columns["slot"])
+
+    def records(self, rows: slice | Array) -> Array:
+        records = np.zeros(len(self.columns["slot"][rows]), READING)
+        for name in NUMBERS:
+            records[name] = np.nan
+        for name, column in self.columns.items():
+            records[name] = column[rows]
+        return records
 
     def only(self, slots: Array) -> "FileReadings":
         """The readings of some of the devices."""
@@ -48,8 +59,9 @@ class FileReadings:
         new_slots[slots] = np.arange(len(slots))
         chosen = copy.copy(self)
         chosen.device_ids = [self.device_ids[slot] for slot in slots.tolist()]
-        chosen.records = self.records[new_slots[self.records["slot"]] >= 0]
-        chosen.records["slot"] = new_slots[chosen.records["slot"]]
+        kept = np.flatnonzero(new_slots[self.columns["slot"]] >= 0)
+        chosen.columns = {name: column[kept] for name, column in self.columns.items()}
+        chosen.columns["slot"] = new_slots[chosen.columns["slot"]]
         return chosen
 
     def new_engine(self, models: ModelSet, follow_all: bool = False) -> Engine:
@@ -63,17 +75,20 @@ class FileReadings:
     def placed(self, models: ModelSet, progress: Progress | None = None) -> Engine:
         """An engine that has every device's history, and has made no forecast."""
         engine, outputs = self.new_engine(models), Outputs()
-        for chunk in self.chunks(outputs, progress):
+        # Each device is then fetched from memory once, and not once for each of its readings.
+        by_device = np.argsort(self.columns["slot"], kind="stable").astype(np.int32)
+        for chunk in self.chunks(outputs, progress, by_device):
             for _ in engine.place(chunk, outputs):
                 pass
         return engine
 
-    def chunks(self, outputs: Outputs, progress: Progress | None = None) -> Iterator[Array]:
+    def chunks(self, outputs: Outputs, progress: Progress | None = None, order: Array | None = None) -> Iterator[Array]:
         """The records, to give to an engine with these `outputs`. Those that it did not use are logged at the end."""
-        for first in range(0, len(self.records), CHUNK):
-            yield self.records[first : first + CHUNK]
+        for first in range(0, len(self), CHUNK):
+            rows = slice(first, first + CHUNK)
+            yield self.records(rows if order is None else order[rows])
             if progress:
-                progress(min(first + CHUNK, len(self.records)), len(self.records))
+                progress(min(first + CHUNK, len(self)), len(self))
         for outcome, meaning in _UNUSED.items():
             if count := outputs.counts["readings", outcome]:
                 log.warning("%s: %s of the readings %s", self.name, f"{count:,}", meaning)
@@ -140,30 +155,20 @@ class CountedReadings:
         )
 
 
-def _as_records(frame: pl.DataFrame, device_ids: list[str], labels: list[str]) -> Array:
-    records = np.zeros(len(frame), READING)
-    places = {name: _places(frame[name], labels) for name in LABELS}
-    frame = frame.with_columns(
-        **places, device_id=_places(frame["device_id"], device_ids), event=_places(frame["event"], EVENTS)
-    )
-    for first in range(0, len(frame), ROWS_AT_ONCE):
-        _fill(records[first : first + ROWS_AT_ONCE], frame[first : first + ROWS_AT_ONCE])
-    return records
-
-
-def _fill(records: Array, frame: pl.DataFrame) -> None:
-    for name in NUMBERS:
-        records[name] = frame[name].to_numpy()
+def _as_columns(frame: pl.DataFrame, device_ids: list[str], labels: list[str]) -> dict[str, Array]:
+    """The numbers that no reading has are left out, but for the hours."""
+    columns = {name: frame[name].to_numpy() for name in NUMBERS if frame[name].count() or name == "hours"}
     time = frame["time"].dt.round("1ms").dt.epoch("ms")
-    records["time"] = time.set(~time.is_between(0, LAST_MS, closed="none").fill_null(False), None).to_numpy()
-    records["slot"] = frame["device_id"].to_numpy() - 1
-    for index, name in enumerate(LABELS):
-        records["labels"][:, index] = frame[name].to_numpy()
-    records["doubts"] = SIDE_VALUE_LOST * frame[LOST].to_numpy()
-    records["event"] = frame["event"].to_numpy()
+    columns["time"] = time.set(~time.is_between(0, LAST_MS, closed="none").fill_null(False), None).to_numpy()
+    columns["slot"] = _places(frame["device_id"], device_ids) - 1
+    columns["labels"] = np.column_stack([_places(frame[name], labels) for name in LABELS])
+    columns["doubts"] = np.uint8(SIDE_VALUE_LOST) * frame[LOST].to_numpy()
+    columns["event"] = _places(frame["event"], EVENTS)
+    return columns
 
 
-def _places(column: pl.Series, names: Iterable[str | None]) -> pl.Series:
+def _places(column: pl.Series, names: Iterable[str | None]) -> Array:
     """Each cell's place among the names that are not None, from 1. An empty cell is 0."""
-    known = pl.Enum([name for name in names if name is not None])
-    return (column.cast(known).to_physical().cast(pl.Int32) + 1).fill_null(0)
+    known = [name for name in names if name is not None]
+    places = (column.cast(pl.Enum(known)).to_physical().cast(pl.Int32) + 1).fill_null(0)
+    return places.to_numpy().astype(np.min_scalar_type(len(known)))

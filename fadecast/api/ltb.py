@@ -13,7 +13,7 @@ from pydantic import ValidationError
 
 from fadecast.api.catalog_files import Sources, read_catalog, revise_catalog
 from fadecast.api.crew import Crew
-from fadecast.domain.catalog.catalog import leak_warning, warnings_of
+from fadecast.domain.catalog.catalog import leak_warning
 from fadecast.domain.catalog.forecaster import evidence_in, leaks_in
 from fadecast.domain.catalog.listing import Listing
 from fadecast.domain.catalog.policy import Learner, LtbPolicy
@@ -72,9 +72,7 @@ def forecast_catalog(
     progress: Progress | None = None,
 ) -> dict[str, LtbForecast]:
     """The messages behind `forecast_ltb`, with their quantiles, by their key on the `ltb` topic."""
-    listing = load_catalog(catalog, as_of=as_of, policy=policy, options=options)
-    listing.forecast(listing.parts, progress)
-    return listing.forecasts
+    return load_catalog(catalog, as_of=as_of, policy=policy, options=options).forecasts(progress)
 
 
 def load_catalog(
@@ -89,7 +87,7 @@ def load_catalog(
     revision = revise_catalog(sources, options)
     _note_unknown(revision.parts().values(), policy)
     listing = Listing(revision.namesakes, day_of(as_of), policy)
-    for warning in warnings_of(listing.forecaster):
+    for warning in listing.warnings:
         log.warning(warning)
     return listing
 

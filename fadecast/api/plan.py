@@ -13,21 +13,21 @@ from pydantic import ValidationError
 
 from fadecast.api.bom import Boms, product_messages, read_boms
 from fadecast.api.catalog_files import Sources, each_source
+from fadecast.api.framed_studies import FramedStudies
 from fadecast.api.ltb import day_of, load_catalog
 from fadecast.api.shared_studies import SharedStudies
-from fadecast.api.supply import make_changes, measuring_wear, take, take_supply
+from fadecast.api.supply import LARGE_READINGS_BYTES, make_changes, measure_wear, take, take_supply
 from fadecast.api.supply_files import read_cases
-from fadecast.api.workers import OtherProcess, collector_paused, worker_for
+from fadecast.api.workers import OtherProcess, Worker, are_large_files, collector_paused, other_process_if
 from fadecast.domain.catalog.policy import LtbPolicy
 from fadecast.domain.devices.policy import LightPolicy
-from fadecast.domain.supply.facts import PartFacts, names_in
+from fadecast.domain.supply.facts import PartFacts, names_on_boms
 from fadecast.domain.supply.ledger import Ledger
 from fadecast.domain.supply.planner import Planner
 from fadecast.domain.supply.policy import PlanPolicy
-from fadecast.domain.supply.studies import Studies
 from fadecast.errors import InputError, explain
 from fadecast.messages.bom import Product, plain_name
-from fadecast.messages.frames import message_frame
+from fadecast.messages.frames import frame_schema, message_frame
 from fadecast.messages.plans import Plan, ProductPlan
 from fadecast.progress import Progress
 from fadecast.spelling.text import quoted
@@ -36,7 +36,6 @@ from fadecast.tables import ReadOptions, Source, read_table
 log = logging.getLogger(__name__)
 
 LARGE_BOMS_BYTES = 250_000  # with their supply. From about 4,000 lines on, a second process repays its start
-PLANS_AT_ONCE = 2000  # reading JSON takes several times its size in memory
 
 
 class Plans(NamedTuple):
@@ -107,31 +106,33 @@ def plan_products(
     except ValidationError as error:
         raise InputError(explain(error)) from None
     today, policy, boms = day_of(as_of), policy or PlanPolicy(), each_source(bom)
-    with (
-        collector_paused(),
-        measuring_wear(readings, today, model, light_policy, options, progress) as wear_messages,
-        closing(worker_for([*boms, products, supply, cases], LARGE_BOMS_BYTES)) as worker,
-    ):
-        ledger_and_rows = worker.start(partial(_read_ledger, boms, products, supply, cases, defaults, options))
+    has_many_readings = are_large_files([readings], LARGE_READINGS_BYTES)
+    has_many_parts = are_large_files([*boms, products, supply, cases], LARGE_BOMS_BYTES)
+    with collector_paused(), closing(other_process_if(has_many_readings or has_many_parts)) as worker:
+        # While this process learns from the catalog, the other does the longer of two jobs.
+        for_wear, for_ledger = (worker, Worker()) if has_many_readings else (Worker(), worker)
+        wear_messages = measure_wear(for_wear, readings, today, model, light_policy, options, progress)
+        ledger_and_rows = for_ledger.start(partial(_read_ledger, boms, products, supply, cases, defaults, options))
         listing = load_catalog([] if catalog is None else catalog, as_of=today, policy=ltb_policy, options=options)
         ledger, rows = ledger_and_rows()
-        listing.look_up(names_in(ledger), progress)
-        studies = SharedStudies(worker) if isinstance(worker, OtherProcess) else Studies(for_one_plan=True)
+        listing.look_up(names_on_boms(ledger), progress)
+        listing.stop_forecasting()  # an inventory has many more parts, which are not planned
+        take(ledger, "demand", wear_messages())
+        is_shared = has_many_parts and isinstance(worker, OtherProcess)
+        studies = SharedStudies(worker) if is_shared else FramedStudies()
         planner = Planner(ledger, listing, studies)
         planner.gather(catalog_changed=True)
-        if readings is not None:
-            planner.prepare(policy, _on_boms(planner), progress)  # most parts have no readings, and need not wait
-            take(ledger, "demand", wear_messages())
-            planner.gather(catalog_changed=False)
         _note_parts_off_boms(planner)
         rows_of, others = _rows_by_part(planner, rows)
         listing.close()
         planner.plan(policy, _on_boms(planner), progress)
         by_product = message_frame(ProductPlan, (product.message for product in planner.products.values()))
         ranked = planner.ranked()
-        del planner, ledger, listing  # which makes room for the frame
-        accounts = [rows_of[key] for key, _, _ in ranked] + [[row] for row in others]
-    return Plans(_parts_frame([message for _, _, message in ranked], accounts), by_product)
+    ids = pl.DataFrame({"id": [gist.id for _, gist in ranked]}, {"id": pl.String})
+    planned = ids.join(pl.concat([frame_schema(Plan).to_frame(), *studies.take_frames()]), "id", maintain_order="left")
+    unplanned = pl.DataFrame([_unplanned(row) for row in others], planned.schema)
+    places = _places([rows_of[key] for key, _ in ranked] + [[row] for row in others])
+    return Plans(pl.concat([planned, unplanned]).hstack(places), by_product)
 
 
 def _read_ledger(
@@ -220,20 +221,14 @@ def _rows_by_part(planner: Planner, rows: list[_Row]) -> tuple[dict[str, list[_R
     return rows_of, sorted(others, key=lambda row: row.outcome != "rejected")
 
 
-def _parts_frame(messages: list[bytes], accounts: list[list[_Row]]) -> pl.DataFrame:
-    """`accounts` has the BOM rows of each message, and then each row that has no plan."""
-    starts = range(0, len(messages) or 1, PLANS_AT_ONCE)
-    plans = [message_frame(Plan, messages[start : start + PLANS_AT_ONCE]) for start in starts]
-    unplanned = pl.DataFrame([_unplanned(row) for (row,) in accounts[len(messages) :]], plans[0].schema)
-    cells = {
-        "account": pl.Series([account for account, rows in enumerate(accounts) for _ in rows], dtype=pl.Int64),
-        "bom_rows": pl.Series([row.number for rows in accounts for row in rows], dtype=pl.Int64),
-        "bom_files": pl.Series([row.file for rows in accounts for row in rows], dtype=pl.String),
-    }
-    places = pl.DataFrame(cells).group_by("account").all()
-    every = pl.DataFrame({"account": range(len(accounts))}, {"account": pl.Int64})
-    places = every.join(places, "account", "left", maintain_order="left").drop("account").select(pl.all().fill_null([]))
-    return pl.concat([*plans, unplanned]).hstack(places)
+def _places(rows_of_each: list[list[_Row]]) -> pl.DataFrame:
+    """The columns `bom_rows` and `bom_files`."""
+    cells = pl.DataFrame(
+        [(place, row.number, row.file) for place, rows in enumerate(rows_of_each) for row in rows],
+        {"place": pl.Int64, "bom_rows": pl.Int64, "bom_files": pl.String},
+        orient="row",
+    )
+    return cells.group_by("place", maintain_order=True).all().drop("place")
 
 
 def _unplanned(row: _Row) -> dict[str, Any]:

@@ -14,8 +14,9 @@ import polars as pl
 from fadecast.api.catalog_files import Sources
 from fadecast.api.crew import Crew
 from fadecast.api.ltb import day_of, load_catalog
-from fadecast.api.supply import measuring_wear, take, take_supply
+from fadecast.api.supply import LARGE_READINGS_BYTES, measure_wear, take, take_supply
 from fadecast.api.supply_files import read_cases
+from fadecast.api.workers import are_large_files, other_process_if
 from fadecast.domain.catalog.policy import LtbPolicy
 from fadecast.domain.devices.policy import LightPolicy
 from fadecast.domain.supply.advice import advise
@@ -85,7 +86,8 @@ def recommend_resolutions(
     elif asked and (absent := set(learned.model.usual).difference(*(case.features for case in asked.values()))):
         log.warning("Features of the history that no case gives: %s", ", ".join(sorted(absent)))
     today, ledger = day_of(as_of), Ledger()
-    with measuring_wear(readings, today, model, light_policy, options, progress) as wear_messages:
+    with closing(other_process_if(are_large_files([readings], LARGE_READINGS_BYTES))) as worker:
+        wear_messages = measure_wear(worker, readings, today, model, light_policy, options, progress)
         if supply is not None:
             take_supply(ledger, supply, options)
         listing = load_catalog([] if catalog is None else catalog, as_of=today, policy=ltb_policy, options=options)

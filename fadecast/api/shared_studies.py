@@ -4,21 +4,22 @@ from collections.abc import Mapping
 from functools import partial
 from zlib import crc32
 
+import polars as pl
+
+from fadecast.api.framed_studies import FramedStudies
 from fadecast.api.workers import Worker
-from fadecast.domain.supply.studies import Given, Result, Step, Studies, batches
+from fadecast.domain.supply.studies import Given, Result, Step, batches
 from fadecast.progress import Progress
 
 PARTS_A_JOB = 1000
-OUR_SHARE = 0.47  # under half, since this process also packs and unpacks the other's work
+OUR_SHARE = 0.45  # under half, since this process also packs and unpacks the other's work
 
-_theirs = Studies(for_one_plan=True)  # in the second process
+_theirs = FramedStudies()  # in the second process
 
 
-class SharedStudies(Studies):
-    """For one plan of some files, so it never has parts to drop."""
-
+class SharedStudies(FramedStudies):
     def __init__(self, worker: Worker) -> None:
-        super().__init__(for_one_plan=True)
+        super().__init__()
         self._worker = worker
 
     def in_batches(
@@ -29,9 +30,11 @@ class SharedStudies(Studies):
         started = [self._worker.start(partial(_do, step, job)) for job in batches(theirs, PARTS_A_JOB)]
         results = super().in_batches(step, ours, progress)
         while started:
-            results |= started.pop(0)()
+            more, frames = started.pop(0)()
+            results |= more
+            self._frames += frames
         return results
 
 
-def _do(step: Step[Given, Result], given: Mapping[str, Given]) -> dict[str, Result]:
-    return _theirs.in_batches(step, given)
+def _do(step: Step[Given, Result], given: Mapping[str, Given]) -> tuple[dict[str, Result], list[pl.DataFrame]]:
+    return _theirs.in_batches(step, given), _theirs.take_frames()

@@ -1,8 +1,7 @@
 """A ledger that holds what the daemon's would, had it been sent the files."""
 
 import logging
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterable
 from datetime import date
 from functools import partial
 from pathlib import Path
@@ -11,7 +10,7 @@ from pydantic_core import to_json
 
 from fadecast.api.bom import product_messages, read_boms
 from fadecast.api.supply_files import read_cases, read_supply
-from fadecast.api.workers import OtherProcess, worker_for
+from fadecast.api.workers import OtherProcess, Worker
 from fadecast.domain.catalog.identity import MAKER_MARK
 from fadecast.domain.devices.policy import LightPolicy
 from fadecast.domain.supply.ledger import Changes, Ledger
@@ -70,19 +69,18 @@ def take_supply(ledger: Ledger, supply: Source, options: ReadOptions | None) -> 
         ledger.put("supply", f"{record.part_number}{MAKER_MARK}{record.manufacturer}", record)
 
 
-@contextmanager
-def measuring_wear(
+def measure_wear(
+    worker: Worker,
     readings: Source | None,
     today: date,
     model: str | Path | None,
     policy: LightPolicy | None,
     options: ReadOptions | None,
     progress: Progress | None,
-) -> Iterator[Callable[[], list[Pair]]]:
-    """Gives a function that gives the messages of the demand topic. A large file is worked on in the meantime."""
-    with closing(worker_for([readings], LARGE_READINGS_BYTES)) as worker:
-        shown = None if isinstance(worker, OtherProcess) else progress
-        yield worker.start(partial(_wear_messages, readings, today, model, policy, options, shown), is_last=True)
+) -> Callable[[], list[Pair]]:
+    """Gives a function that gives the messages of the demand topic. Another process works on them in the meantime."""
+    shown = None if isinstance(worker, OtherProcess) else progress
+    return worker.start(partial(_wear_messages, readings, today, model, policy, options, shown))
 
 
 def _wear_messages(

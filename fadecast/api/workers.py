@@ -2,6 +2,7 @@
 
 import gc
 import logging
+import math
 import os
 import pickle
 from collections.abc import Callable, Iterable, Iterator
@@ -12,11 +13,13 @@ from queue import SimpleQueue
 from typing import TypeVar, cast
 
 from joblib import effective_n_jobs
-from joblib.externals.loky import ProcessPoolExecutor
+from joblib.externals.loky import ProcessPoolExecutor, process_executor
 
 from fadecast.errors import InputError
 
 T = TypeVar("T")
+# Polars' allocator otherwise holds freed memory for over a second, which adds half to the peak of reading a file.
+_FREE_AT_ONCE = {"_RJEM_MALLOC_CONF": "dirty_decay_ms:0,muzzy_decay_ms:0"}
 
 _records: SimpleQueue[logging.LogRecord] = SimpleQueue()  # in a worker, what its job has logged
 
@@ -24,11 +27,8 @@ _records: SimpleQueue[logging.LogRecord] = SimpleQueue()  # in a worker, what it
 class Worker:
     """Does jobs in turn. This one does each in place, when its result is asked for."""
 
-    def start(self, job: Callable[[], T], is_last: bool = False) -> Callable[[], T]:
-        """Gives a function, to be called once, that gives the job's result, and logs and raises as the job does.
-
-        After the last job, a process ends at once, which frees its memory.
-        """
+    def start(self, job: Callable[[], T]) -> Callable[[], T]:
+        """Gives a function, to be called once, that gives the job's result, and logs and raises as the job does."""
         return job
 
     def close(self) -> None:
@@ -39,13 +39,11 @@ class OtherProcess(Worker):
     """Does each job as soon as it can. What a job leaves in a module is there for the next."""
 
     def __init__(self) -> None:
-        self._process = ProcessPoolExecutor(1, initializer=_set_up)
+        self._process = ProcessPoolExecutor(1, initializer=_set_up, env=_FREE_AT_ONCE)
 
-    def start(self, job: Callable[[], T], is_last: bool = False) -> Callable[[], T]:
+    def start(self, job: Callable[[], T]) -> Callable[[], T]:
         # The executor's own pickler, which can send any function, is several times slower.
         futures = [self._process.submit(_recorded, pickle.dumps(job))]  # in a list, so that the answer can be freed
-        if is_last:
-            futures[0].add_done_callback(lambda _: self._process.shutdown(wait=False))
 
         def result() -> T:
             outcome, records = pickle.loads(futures.pop().result())
@@ -67,13 +65,17 @@ def usable_cores() -> int:
     return int(effective_n_jobs(-1))
 
 
-def worker_for(sources: Iterable[object], least_bytes: int) -> Worker:
-    """Another process, if the files among `sources` are large enough to repay its start, and there is a core for it."""
+def other_process_if(is_repaid: bool) -> Worker:
+    """If there is also a core for it."""
+    return OtherProcess() if is_repaid and usable_cores() > 1 else Worker()
+
+
+def are_large_files(sources: Iterable[object], least_bytes: int) -> bool:
+    """Whether the files among `sources` have that size together, and another process can read them all."""
     paths = [Path(source) for source in sources if isinstance(source, str | os.PathLike)]
     # Another process could not read this one's pipes, nor its /dev/stdin.
     are_plain_files = all(path.is_file() and not path.is_relative_to("/dev") for path in paths)
-    is_large = are_plain_files and sum(path.stat().st_size for path in paths) >= least_bytes
-    return OtherProcess() if is_large and usable_cores() > 1 else Worker()
+    return are_plain_files and sum(path.stat().st_size for path in paths) >= least_bytes
 
 
 @contextmanager
@@ -89,6 +91,8 @@ def collector_paused() -> Iterator[None]:
 
 
 def _set_up() -> None:
+    # loky takes a process that has grown by 300 MB for a leak, and replaces it, with all that its jobs left there.
+    process_executor._MEMORY_LEAK_CHECK_DELAY = math.inf
     gc.set_threshold(1_000_000)
     logger = logging.getLogger("fadecast")
     logger.addHandler(QueueHandler(_records))

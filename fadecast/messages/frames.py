@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 from pydantic import TypeAdapter
 
-MESSAGES_AT_ONCE = 1000  # reading JSON takes several times its size in memory
+MESSAGES_AT_ONCE = 250  # reading JSON takes ten times its size in memory
 _PLAIN_TYPES: dict[str, pl.DataType] = {
     "string": pl.String(),
     "integer": pl.Int64(),

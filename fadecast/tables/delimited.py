@@ -4,6 +4,8 @@ import csv
 import io
 import re
 from collections import Counter
+from collections.abc import Iterator
+from functools import partial
 from itertools import zip_longest
 
 import polars as pl
@@ -15,6 +17,7 @@ from fadecast.tables.grid import ROW, WIDTH, Grid, check_size
 from fadecast.tables.headers import Matcher
 
 SEPARATORS = ",;\t|"
+PIECE_LENGTH = 2**25  # of text that is split at once, and then freed. The C library gives back no smaller block
 
 
 def read_delimited(name: str, text: str, matcher: Matcher) -> Grid:
@@ -31,15 +34,24 @@ def read_delimited(name: str, text: str, matcher: Matcher) -> Grid:
     if matcher.kind.name == "readings" and _ends_within_quotes(last_line, separator) and text.count('"') % 2:
         text, last_line = text.removesuffix(last_line) or "\n", ""
         grid.report(text.count("\n") + 1, None, CUT, dropped=True)
-    data = text.encode()
-    del text  # a large file must not be held twice beside its cells
-    cells = _split_regular(name, data, separator)
-    cells = _split_loose(name, data.decode(), separator) if cells is None else cells
-    del data
+    pieces = list(_pieces(text))
+    del text  # a large file must not be held beside its cells
+    cells = _split_regular(name, pieces, separator)
+    cells = _split_loose(name, b"".join(pieces).decode(), separator) if cells is None else cells
+    del pieces
     # Polars would otherwise copy all the columns at each step, to line up their chunks.
     grid.cells = pl.DataFrame([cells.drop_in_place(column).rechunk() for column in cells.columns])
     grid.unended_row = grid.cells[ROW][-1] if last_line else None
     return grid
+
+
+def _pieces(text: str) -> Iterator[bytes]:
+    """Each has whole lines."""
+    start = 0
+    while start < len(text):
+        end = text.find("\n", start + PIECE_LENGTH) + 1 or len(text)
+        yield text[start:end].encode()
+        start = end
 
 
 def _ends_within_quotes(line: str, separator: str) -> bool:
@@ -54,22 +66,29 @@ def _fit(lines: list[str], separator: str, matcher: Matcher) -> tuple[int, int]:
     return max(matcher.count(row) for row in rows), max(widths.values(), default=0)
 
 
-def _split_regular(name: str, data: bytes, separator: str) -> pl.DataFrame | None:
-    """Split with polars, which is ten times faster, if each line is one row and quotes stand only around cells."""
-    widths = _widths(data, separator)
-    if widths is None:
+def _split_regular(name: str, pieces: list[bytes], separator: str) -> pl.DataFrame | None:
+    """Split with polars, which is ten times faster, if each line is one row and quotes stand only around cells.
+
+    It then empties `pieces`.
+    """
+    widths = pl.concat(_widths(piece, separator) for piece in pieces)
+    if widths.has_nulls():
         return None
     width = widths.top_k(1).item()
     check_size(name, len(widths), width)
     schema = dict.fromkeys(map(str, range(width)), pl.String)
-    cells = pl.read_csv(data, has_header=False, separator=separator, schema=schema, missing_columns="insert")
-    if cells.height != len(widths):
-        return None
-    return cells.with_columns(pl.int_range(1, pl.len() + 1).alias(ROW), widths.alias(WIDTH))
+    read = partial(pl.read_csv, has_header=False, separator=separator, schema=schema, missing_columns="insert")
+    cells = pl.concat([read(_after_blank_line(pieces.pop(0)))[1:] for _ in range(len(pieces))])
+    return cells.hstack([pl.int_range(1, len(widths) + 1, eager=True).alias(ROW), widths.alias(WIDTH)])
 
 
-def _widths(data: bytes, separator: str) -> pl.Series | None:
-    """The number of cells in each line, unless some line has a quote that is not around a cell."""
+def _after_blank_line(data: bytes) -> bytes:
+    """Polars looks at the first bytes for the mark of a compressed file."""
+    return b"\n" + data
+
+
+def _widths(data: bytes, separator: str) -> pl.Series:
+    """The number of cells in each line, or null if it has a quote that is not around a cell."""
     line, is_regular = pl.first(), pl.lit(True)
     if b'"' in data:
         mark = rf"\x{ord(separator):02x}"
@@ -77,8 +96,7 @@ def _widths(data: bytes, separator: str) -> pl.Series | None:
         is_regular = line.str.contains(f"^{cell}({mark}{cell})*$")
         line = line.str.replace_all('"[^"]*"', "")
     counted = pl.when(is_regular).then(line.str.count_matches(separator, literal=True) + 1)
-    widths = pl.scan_lines(data).select(counted).collect(engine="streaming").to_series()
-    return None if widths.has_nulls() else widths
+    return pl.scan_lines(_after_blank_line(data)).select(counted).collect(engine="streaming").to_series()[1:]
 
 
 def _split_loose(name: str, text: str, separator: str) -> pl.DataFrame:

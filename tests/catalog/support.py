@@ -11,6 +11,4 @@ def written(folder, *texts, names=()):
 
 
 def loaded(folder, *texts, names=()):
-    listing = load_catalog(written(folder, *texts, names=names), as_of=TODAY)
-    listing.forecast(listing.parts)
-    return listing
+    return load_catalog(written(folder, *texts, names=names), as_of=TODAY)

@@ -43,7 +43,8 @@ def catalog(tmp_path_factory):
 def test_a_part_is_found_however_its_number_and_maker_are_spelled(catalog, number, maker, key):
     found = catalog.find(number, maker)
     assert (found.match, found.key) == ("matched", key)
-    assert found.forecast is catalog.forecasts[key]
+    whole = catalog.forecasts()[key]
+    assert found.forecast._asdict() == {name: getattr(whole, name) for name in found.forecast._fields}
 
 
 @pytest.mark.parametrize(
@@ -129,7 +130,7 @@ def test_a_suggestion_is_confirmed_and_a_rename_recorded_by_a_small_file(tmp_pat
     keys = [catalog.find(number).key for number in ("BAV99-7-F", "LM358DR", "OLD", "MINE")]
     assert keys == ["BAV99", "LM317T", "BAV99", "REG117@Corvo"]
     assert "LM358DR (Obsolete)" in catalog.find("LM358DR").reason
-    assert not {"BAV99-7-F", "OLD", "MINE"} & catalog.forecasts.keys()
+    assert not {"BAV99-7-F", "OLD", "MINE"} & catalog.forecasts().keys()
 
 
 def test_another_makers_name_is_confirmed_in_the_same_way(tmp_path):

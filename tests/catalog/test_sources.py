@@ -45,14 +45,14 @@ def test_no_sources_give_an_empty_catalog():
 
 def test_a_refreshed_export_erases_no_notice_and_ends_no_part(tmp_path):
     catalog = loaded(tmp_path, EXPORT, NOTICE, "part_number,status,ltb_date,package\nA1,Active,,\n")
-    assert catalog.forecasts["A1"].ltb_date == date(2027, 9, 30)
+    assert catalog.forecasts()["A1"].ltb_date == date(2027, 9, 30)
     assert catalog.parts["A1"].features == {"package": "QFN"}
-    assert catalog.forecasts["B1"].stage == "active"
+    assert catalog.forecasts()["B1"].stage == "active"
 
 
 @pytest.mark.parametrize("rest", ["status\nA1,Notice withdrawn", "status,replace\nA1,Active,true"])
 def test_a_file_can_withdraw_a_notice(tmp_path, rest):
-    forecast = loaded(tmp_path, EXPORT, NOTICE, f"part_number,{rest}\n").forecasts["A1"]
+    forecast = loaded(tmp_path, EXPORT, NOTICE, f"part_number,{rest}\n").forecasts()["A1"]
     assert (forecast.stage, forecast.ltb_date) == ("active", None)
 
 
@@ -74,12 +74,12 @@ def test_an_export_that_contradicts_a_notice_is_pointed_out(tmp_path, caplog):
 def test_a_sellers_status_never_displaces_the_makers(tmp_path):
     sellers = "MPN,Supplier,Status\nA1,Digi-Key,Discontinued at Digi-Key\nB1,Rochester Electronics,Active\n"
     catalog = loaded(tmp_path, "part_number,status\nA1,Last Time Buy\nB1,Obsolete\n", sellers)
-    assert [one.status for one in catalog.forecasts.values()] == ["Last Time Buy", "Obsolete"]
+    assert [one.status for one in catalog.forecasts().values()] == ["Last Time Buy", "Obsolete"]
 
 
 def test_a_notice_that_could_be_either_makers_is_left_out_with_the_cause(tmp_path, caplog):
     catalog = loaded(tmp_path, EXPORT + "A1,Beta,Active,,\n", NOTICE)
-    assert not any(one.ltb_date for one in catalog.forecasts.values())
+    assert not any(one.ltb_date for one in catalog.forecasts().values())
     assert "file1.csv, row 2: row left out: 'a1' can be A1 (Acme, Active) or A1 (Beta, Active)" in caplog.text
 
 

@@ -159,3 +159,16 @@ def test_devices_with_no_forecast_wear_like_the_rest():
     known = alike(50, 100, [8000, 9000, 10_000])
     both = need_of(add_wear([known, alike(50, 100, [np.nan] * 3)]), [0, 3650]).cumulative.mean[-1]
     assert both == pytest.approx(2 * need_of(known, [0, 3650]).cumulative.mean[-1], rel=0.03)
+
+
+@pytest.mark.parametrize("scenarios", [1, 7])
+@pytest.mark.parametrize("level", [0.5, 0.95, 0.999])
+def test_a_quantile_is_the_fewest_units_whose_exact_chance_is_enough(scenarios, level):
+    rng = np.random.default_rng(3)
+    for size in np.geomspace(0.01, 1e7, 400):
+        means = size * rng.lognormal(0, 0.5, (scenarios, 1))
+        variances = means * rng.uniform(0.3, 1) + (rng.uniform(0, 1) * means) ** 2
+        counts = Counts(means, variances, np.full(scenarios, 1 / scenarios))
+        (units,) = counts.quantile(level)
+        assert counts.chance(units)[0] >= level
+        assert units == 0 or counts.chance(units - 1)[0] < level

@@ -296,3 +296,15 @@ def test_a_bare_number_in_a_workbook_that_counts_from_1904_needs_its_epoch(read)
     with pytest.raises(InputError, match="--epoch 1904"):
         read(buffer.getvalue(), "parts")
     assert read(buffer.getvalue(), "parts", epoch="1904").frame["ltb_date"].item() == date(2027, 9, 30)
+
+
+@pytest.mark.parametrize("odd_cell", ["x^2", '"a\nb"'])
+def test_a_file_that_is_split_in_pieces_reads_as_a_whole(tmp_path, monkeypatch, odd_cell):
+    path = tmp_path / "bom.csv"
+    path.write_text(f'part_number,quantity,description\nA1,1\n\n{odd_cell},2,"b, c"\nC3,3,d,e\nD4,4,é')
+    whole = read_table(path, "bom")
+    monkeypatch.setattr("fadecast.tables.delimited.PIECE_LENGTH", 1)
+    in_pieces = read_table(path, "bom")
+    assert whole.frame["quantity"].to_list() == [1, 2, 3, 4]
+    assert in_pieces.frame.equals(whole.frame)
+    assert in_pieces.problems == whole.problems

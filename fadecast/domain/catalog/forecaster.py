@@ -1,14 +1,15 @@
 """From a catalog and a date to a message per part. The file commands and the daemon both come through here."""
 
 import hashlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date
-from functools import cache, partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from functools import cache
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from fadecast.domain.catalog.brief import LtbBrief
 from fadecast.domain.catalog.policy import LtbPolicy
 from fadecast.messages.parts import LtbForecast
 from fadecast.models.ltb.outlook import HORIZONS_YEARS, NRND_RATIO, LifeModel
@@ -20,13 +21,14 @@ from fadecast.spelling.text import quoted
 if TYPE_CHECKING:
     from fadecast.models.ltb.survival import SurvivalModel
 
-CHUNK = 2048
+CHUNK = 512
 THREADS = 2
 REACH_PER_YEAR_WATCHED = 2  # a forecast may look twice as far ahead as the data looks back
 LEAST_END_DATES = 3  # ends on fewer days than this are a notice or two, and no law
 CHANCES = {f"chance_{years}y": years for years in HORIZONS_YEARS}
 
 Fields = dict[str, Any]
+T = TypeVar("T")
 
 
 class _Fitted(NamedTuple):
@@ -63,22 +65,20 @@ class Forecaster:
 
     def forecasts(self, parts: Sequence[Part], today: date, progress: Progress | None = None) -> list[LtbForecast]:
         """One message per part, in order."""
-        chunks = [parts[start : start + CHUNK] for start in range(0, len(parts), CHUNK)]
-        messages: list[LtbForecast] = []
-        with ThreadPoolExecutor(THREADS) as threads:  # much of the time goes to searching for similar parts
-            for some in (threads.map if len(chunks) > 1 else map)(partial(self._forecasts, today=today), chunks):
-                messages += some
-                if progress:
-                    progress(len(messages), len(parts))
-        return messages
+        return _in_chunks(lambda some: list(map(_message, self._fields(some, today, explained=True))), parts, progress)
 
-    def _forecasts(self, parts: Sequence[Part], today: date) -> list[LtbForecast]:
+    def briefs(self, parts: Sequence[Part], today: date, progress: Progress | None = None) -> list[LtbBrief]:
+        """The same forecasts, as far as plans read them."""
+        return _in_chunks(lambda some: list(map(_brief, self._fields(some, today, explained=False))), parts, progress)
+
+    def _fields(self, parts: Sequence[Part], today: date, explained: bool) -> list[Fields]:
         fields = [self._facts(part, today) for part in parts]
         for fitted in filter(None, (self._from_dates, self._from_snapshots)):
             rows = [row for row, part in enumerate(parts) if not fields[row] and self._model_for(part) is fitted]
-            for row, modelled in zip(rows, _modelled(fitted, [parts[row] for row in rows], today), strict=True):
-                fields[row] = modelled
-        return [_message(part, said, today) for part, said in zip(parts, fields, strict=True)]
+            modelled = _modelled(fitted, [parts[row] for row in rows], today, explained)
+            for row, said in zip(rows, modelled, strict=True):
+                fields[row] = said
+        return [said | _described(part, today) for part, said in zip(parts, fields, strict=True)]
 
     def _learn_from_snapshots(self, parts: list[Part], today: date) -> None:
         from fadecast.models.ltb.snapshots import SnapshotModel
@@ -154,12 +154,23 @@ class Forecaster:
         return _withheld(lack + self._snapshots_lack)
 
 
-def _modelled(fitted: _Fitted, parts: Sequence[Part], today: date) -> Iterator[Fields]:
+def _in_chunks(work: Callable[[Sequence[Part]], list[T]], parts: Sequence[Part], progress: Progress | None) -> list[T]:
+    chunks = [parts[start : start + CHUNK] for start in range(0, len(parts), CHUNK)]
+    results: list[T] = []
+    with ThreadPoolExecutor(THREADS) as threads:  # much of the time goes to searching for similar parts
+        for some in (threads.map if len(chunks) > 1 else map)(work, chunks):
+            results += some
+            if progress:
+                progress(len(results), len(parts))
+    return results
+
+
+def _modelled(fitted: _Fitted, parts: Sequence[Part], today: date, explained: bool) -> Iterator[Fields]:
     if not parts:
         return
     introduced = np.array([part.introduced.toordinal() if part.introduced else np.nan for part in parts])
     start = np.fmax(introduced, today.toordinal())
-    outlook = fitted.model.predict(parts, (start - introduced) / YEAR_DAYS)
+    outlook = fitted.model.predict(parts, (start - introduced) / YEAR_DAYS, explained)
     days = (start[:, None] + (outlook.years_left * YEAR_DAYS).round()).astype(int)
     if not outlook.has_interval:
         for day in map(_nearest_month, days[:, 0].tolist()):
@@ -182,12 +193,12 @@ def _modelled(fitted: _Fitted, parts: Sequence[Part], today: date) -> Iterator[F
             "source": "forecast",
             **dict(zip(supported, chance, strict=False)),
             "reason": _reason(fitted.reason, _is_nrnd(part), bool(datable[row]), bool(unheard_of[row])),
-            "drivers": outlook.drivers[row],
-            "similar_parts": outlook.similar[row],
         }
+        if explained:
+            fields |= {"drivers": outlook.drivers[row], "similar_parts": outlook.similar[row]}
         if datable[row]:
             median, earliest, latest, *quantiles = map(_nearest_month, ordinals)
-            fields |= {"ltb_date": median, "earliest": earliest, "latest": latest, "quantiles": quantiles}
+            fields |= {"ltb_date": median, "earliest": earliest, "latest": latest, "quantiles": tuple(quantiles)}
         yield fields if supported or datable[row] else _withheld("Too little history: it covers under six months.")
 
 
@@ -273,8 +284,15 @@ def _nearest_month(ordinal: int) -> date:
     return date.fromordinal(ordinal + 15).replace(day=1)
 
 
-def _message(part: Part, fields: Fields, today: date) -> LtbForecast:
-    fields |= {"part_number": part.part_number, "manufacturer": part.manufacturer, "family": part.family}
-    fields |= {"status": part.status, "stage": part.stage(today), "description": part.description}
+def _described(part: Part, today: date) -> Fields:
+    named = {"part_number": part.part_number, "manufacturer": part.manufacturer, "family": part.family}
+    return named | {"status": part.status, "stage": part.stage(today), "description": part.description}
+
+
+def _brief(fields: Fields) -> LtbBrief:
+    return LtbBrief(**{name: fields[name] for name in LtbBrief._fields if name in fields})
+
+
+def _message(fields: Fields) -> LtbForecast:
     said = repr([value for name, value in fields.items() if name != "quantiles"])
     return LtbForecast(id=hashlib.blake2b(said.encode(), digest_size=10).hexdigest(), **fields)

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from datetime import date
 
+from fadecast.domain.catalog.brief import LtbBrief
+from fadecast.domain.catalog.catalog import warnings_of
 from fadecast.domain.catalog.forecaster import Forecaster
 from fadecast.domain.catalog.identity import Namesakes
 from fadecast.domain.catalog.matching import CatalogIndex, CatalogMatch
@@ -19,23 +21,30 @@ class Listing:
     def __init__(self, namesakes: Namesakes, today: date, policy: LtbPolicy) -> None:
         self.parts = {key: part for parts in namesakes.values() for key, part in parts.items()}
         self.today, self._policy = today, policy
-        self.forecaster = Forecaster((part for part in self.parts.values() if not part.is_alias), today, policy)
-        self.forecasts: dict[str, LtbForecast] = {}
+        evidence = (part for part in self.parts.values() if not part.is_alias)
+        self._forecaster: Forecaster | None = Forecaster(evidence, today, policy)
+        self.warnings = warnings_of(self._forecaster)
+        self._briefs: dict[str, LtbBrief] = {}
         self._index = CatalogIndex(self.parts, namesakes)
         self._matches: dict[Name, CatalogMatch] = {}
 
-    def forecast(self, keys: Iterable[str], progress: Progress | None = None) -> None:
-        """Add these parts to `forecasts`."""
-        new = sorted({key for key in keys if key not in self.forecasts and not self.parts[key].is_alias})
-        made = self.forecaster.forecasts([self.parts[key] for key in new], self.today, progress)
-        self.forecasts.update(zip(new, made, strict=True))
+    def forecasts(self, progress: Progress | None = None) -> dict[str, LtbForecast]:
+        """Every part's message, by its key."""
+        assert self._forecaster
+        keys = sorted(key for key, part in self.parts.items() if not part.is_alias)
+        made = self._forecaster.forecasts([self.parts[key] for key in keys], self.today, progress)
+        return dict(zip(keys, made, strict=True))
 
     def look_up(self, names: Iterable[Name], progress: Progress | None = None) -> None:
         """Have the answers of `find` ready. Forecasts are far quicker together than one at a time."""
         matches = {name: self._index.find(*name, self.today) for name in set(names).difference(self._matches)}
-        self.forecast((match.key for match in matches.values() if match.key), progress)
+        if self._forecaster:
+            found = {match.key for match in matches.values() if match.key and match.key not in self._briefs}
+            keys = sorted(key for key in found if not self.parts[key].is_alias)
+            made = self._forecaster.briefs([self.parts[key] for key in keys], self.today, progress)
+            self._briefs.update(zip(keys, made, strict=True))
         for name, (match, reason, key, _) in matches.items():
-            self._matches[name] = CatalogMatch(match, reason, key, self.forecasts.get(key or ""))
+            self._matches[name] = CatalogMatch(match, reason, key, self._briefs.get(key or ""))
 
     def find(self, part_number: str, manufacturer: str | None = None) -> CatalogMatch:
         """The part that a BOM means by this number and maker."""
@@ -44,9 +53,13 @@ class Listing:
             self.look_up([name])
         return self._matches[name]
 
+    def stop_forecasting(self) -> None:
+        """Free the model. Any part can still be found, but has a forecast only if it has been looked up."""
+        self._forecaster = None
+
     def close(self) -> None:
         """Free all but the answers already given. Nothing else can be found afterwards."""
-        del self.parts, self.forecaster, self.forecasts, self._index
+        del self.parts, self._forecaster, self._briefs, self._index
 
     def lead_time(self, key: str) -> float:
         """In months."""

@@ -11,6 +11,7 @@ from datetime import date
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
+from fadecast.domain.catalog.brief import LtbBrief
 from fadecast.domain.catalog.identity import Namesakes, chain_of, listed, made_by, parts_named, plain_number
 from fadecast.domain.catalog.makers import related_makers
 from fadecast.messages.parts import LtbForecast
@@ -30,7 +31,7 @@ class CatalogMatch(NamedTuple):
     match: Literal["matched", "ambiguous", "rejected"]
     reason: str | None = None
     key: str | None = None
-    forecast: LtbForecast | None = None
+    forecast: LtbForecast | LtbBrief | None = None
 
 
 class _Names:

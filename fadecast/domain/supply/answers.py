@@ -155,8 +155,8 @@ class Answers:
         changed = planner.plan(self.policy) | (self.plans.keys() - planner.parts.keys())
         before, self._keys = self._keys, {part.facts.name: key for key, part in planner.parts.items()}
         self._stale_parts.update(name for name, key in (*before.items(), *self._keys.items()) if key in changed)
-        for key, plan, message in planner.ranked(changed):
-            self._publish_plan(key, plan, message, today, outputs)
+        for key, plan in planner.ranked(changed):
+            self._publish_plan(key, plan, planner.message_of(key), today, outputs)
         for key in sorted(changed - planner.parts.keys()):
             self._publish_plan(key, None, None, today, outputs)
 

@@ -4,6 +4,7 @@ import re
 from datetime import date
 from typing import Literal, NamedTuple
 
+from fadecast.domain.catalog.brief import LtbBrief
 from fadecast.domain.catalog.identity import plain_number
 from fadecast.domain.supply.facts import PartFacts
 from fadecast.messages.parts import LtbForecast, Source
@@ -54,7 +55,7 @@ def ending_of(facts: PartFacts, today: date) -> Ending:
     return ending
 
 
-def _listed(forecast: LtbForecast | None) -> Ending:
+def _listed(forecast: LtbForecast | LtbBrief | None) -> Ending:
     if forecast is None:
         return Ending("unlisted")
     dates = forecast.ltb_date, forecast.earliest, forecast.latest, tuple(forecast.quantiles)

@@ -55,13 +55,18 @@ class PartFacts:
 
 def names_in(ledger: Ledger) -> Iterator[tuple[str, str | None]]:
     """Nearly all the numbers and makers that `Parts` will look for in the catalog."""
+    yield from names_on_boms(ledger)
+    yield from ((record.part_number, record.manufacturer) for record in ledger.supply.values())
+    yield from ((case.part_number, None) for case in ledger.cases.values() if case.part_number)
+
+
+def names_on_boms(ledger: Ledger) -> Iterator[tuple[str, str | None]]:
+    """All the numbers and makers from which the parts of a BOM, and their alternates, can take a forecast."""
     for line in (line for page in ledger.pages.values() for line in page.lines):
         yield line.part_number, line.manufacturer
         yield from ((one.part_number, one.manufacturer) for one in line.alternates)
         if line.mpn:
             yield line.mpn, line.manufacturer
-    yield from ((record.part_number, record.manufacturer) for record in ledger.supply.values())
-    yield from ((case.part_number, None) for case in ledger.cases.values() if case.part_number)
 
 
 class Parts:

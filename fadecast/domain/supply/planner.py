@@ -4,8 +4,7 @@ It works in three passes: each part alone, each product's redesign, and each par
 kept with its inputs, and is worked out again only when they differ.
 """
 
-from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 
@@ -22,7 +21,6 @@ from fadecast.domain.supply.stakes import Share
 from fadecast.domain.supply.studies import Basis, Studies
 from fadecast.messages.bom import Product
 from fadecast.messages.plans import Plan, ProductPlan, encode
-from fadecast.models.planner.counts import Floats
 from fadecast.progress import Progress
 
 
@@ -32,7 +30,6 @@ class PlannedPart:
     shares: dict[str, Share]  # by product
     replacements: list[Replacement] = field(default_factory=list)
     gist: Gist | None = None
-    message: bytes = b""
 
 
 @dataclass
@@ -58,10 +55,8 @@ class Planner:
             self._find.cache_clear()
         self.facts = Parts(self._ledger, self._find)
 
-    def prepare(
-        self, policy: PlanPolicy, only: Iterable[PartFacts] | None = None, progress: Progress | None = None
-    ) -> set[str]:
-        """The first pass of `plan`, which may be done ahead. Gives the keys of the parts that are gone."""
+    def _cost_alone(self, policy: PlanPolicy, only: Iterable[PartFacts] | None, progress: Progress | None) -> set[str]:
+        """The first pass. Gives the keys of the parts that are gone."""
         assert self._catalog.today
         basis = Basis(self._catalog.today, policy, self._catalog.lead_time(""))
         planned = {facts.key: facts for facts in (self.facts.all if only is None else only) if facts.is_planned}
@@ -79,15 +74,15 @@ class Planner:
         self, policy: PlanPolicy, only: Iterable[PartFacts] | None = None, progress: Progress | None = None
     ) -> set[str]:
         """Plan the parts last gathered, or `only` some. Gives the keys of those planned afresh, or gone."""
-        gone = self.prepare(policy, only, progress)
+        gone = self._cost_alone(policy, only, progress)
         self._plan_redesigns()
         due = {}
         for key, part in self.parts.items():
             replacements = self._replacements(key, part.shares)
             if part.gist is None or replacements != part.replacements:
                 part.replacements = due[key] = replacements
-        for key, (gist, message) in self._studies.in_batches(Studies.messages, due, progress).items():
-            self.parts[key].gist, self.parts[key].message = gist, message
+        for key, gist in self._studies.in_batches(Studies.conclude, due, progress).items():
+            self.parts[key].gist = gist
         for name, product in self.products.items():
             if product.plan is None or not due.keys().isdisjoint(product.parts):
                 gists = [part.gist for part in product.parts.values() if part.gist]
@@ -95,10 +90,13 @@ class Planner:
                 product.message = encode(product.plan, name)
         return gone | due.keys()
 
-    def ranked(self, keys: set[str] | None = None) -> list[tuple[str, Gist, bytes]]:
+    def ranked(self, keys: set[str] | None = None) -> list[tuple[str, Gist]]:
         """These parts' plans, or all, with the most urgent first."""
-        plans = [(key, part.gist, part.message) for key, part in self.parts.items() if part.gist]
+        plans = [(key, part.gist) for key, part in self.parts.items() if part.gist]
         return sorted((one for one in plans if keys is None or one[0] in keys), key=lambda one: one[1].rank)
+
+    def message_of(self, key: str) -> bytes:
+        return self._studies.messages[key]
 
     def plan_for(self, case: KeptCase) -> Plan:
         """The plan of an open case's part, under the case's own facts."""
@@ -123,27 +121,17 @@ class Planner:
             for name, planned in self.products.items()
             if (planned.product, planned.parts) == (self._ledger.products.get(name), parts_of.get(name))
         }
-        new = self._redesigns({name: parts for name, parts in parts_of.items() if name not in kept})
-        self.products = {name: kept.get(name) or new[name] for name in parts_of}
+        self.products = {name: kept.get(name) or self._redesign(name, parts) for name, parts in parts_of.items()}
 
-    def _redesigns(self, parts_of: Mapping[str, dict[str, PlannedPart]]) -> dict[str, PlannedProduct]:
+    def _redesign(self, name: str, parts: dict[str, PlannedPart]) -> PlannedProduct:
         assert self._basis
         today, policy, _ = self._basis
-        shares = {name: {key: part.shares[name] for key, part in parts.items()} for name, parts in parts_of.items()}
-        days = {name: days_to_try(shares[name].values(), today) for name in shares}
-        asked: defaultdict[str, dict[str, Floats]] = defaultdict(dict)
-        for name in shares:
-            for key, share in shares[name].items():
-                if share.stake and share.stake.resolution:
-                    asked[key][name] = days[name]
-        costed = self._studies.in_batches(Studies.candidates, asked)
-        planned = {}
-        for name, parts in parts_of.items():
-            product = self._ledger.products[name]
-            candidates = {key: costed[key][name] for key in parts if name in costed.get(key, ())}
-            redesign = plan_redesign(product, shares[name], days[name], candidates, today, policy)
-            planned[name] = PlannedProduct(product, parts, redesign)
-        return planned
+        product, shares = self._ledger.products[name], {key: part.shares[name] for key, part in parts.items()}
+        days = days_to_try(shares.values(), today)
+        replaceable = {key: share.stake for key, share in shares.items() if share.stake and share.stake.resolution}
+        cost = partial(Studies.candidates, product=name, days=days, risk=1 - policy.service_level)
+        candidates = self._studies.in_batches(cost, replaceable)
+        return PlannedProduct(product, parts, plan_redesign(product, shares, days, candidates, today, policy))
 
     def _replacements(self, key: str, products: Iterable[str]) -> list[Replacement]:
         redesigns = (self.products[name].redesign for name in products)

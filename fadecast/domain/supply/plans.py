@@ -66,17 +66,17 @@ def make_plans(parts: Sequence[tuple[Situation, Redesigns]]) -> list[Plan]:
 
 
 def _outline(part: Situation) -> Plan:
-    facts, supply, ending, listed = part.facts, part.supply, part.ending, part.facts.found.forecast
+    supply, ending, listed = part.supply, part.ending, part.found.forecast
     products = [use.product for use in part.uses if use.product]
     given = {"stock": supply.stock, "support_until": part.states_support or None}
     given["qualification_months"] = supply.qualification_months
     plan = Plan(
-        part_number=facts.part_number,
-        mpn=next((line.mpn for _, line in facts.placings if line.mpn), None),
-        manufacturer=facts.manufacturer or (listed and listed.manufacturer),
+        part_number=part.part_number,
+        mpn=part.mpn,
+        manufacturer=part.manufacturer or (listed and listed.manufacturer),
         description=supply.description or (listed and listed.description),
-        match=facts.found.match,
-        match_reason=facts.found.reason,
+        match=part.found.match,
+        match_reason=part.found.reason,
         lifecycle=ending.stage or "unknown",
         lifecycle_status=ending.status,
         status="unplanned",

@@ -44,7 +44,12 @@ class Situation:
     def __init__(
         self, facts: PartFacts, today: date, policy: PlanPolicy, lead_months: float, asked: KeptCase | None = None
     ) -> None:
-        self.facts, self.today, self.policy = facts, today, policy
+        self.today, self.policy = today, policy
+        # The BOM lines and supply records are large, and are not kept.
+        self.part_number, self.manufacturer, self.found = facts.part_number, facts.manufacturer, facts.found
+        self.mpn = next((line.mpn for _, line in facts.placings if line.mpn), None)
+        self.products = [one for _, one in sorted({one.product: one for one, _ in facts.placings}.items())]
+        self._cases, self._demand = tuple(facts.cases), tuple(facts.demand)
         self.notes = list(dict.fromkeys([*facts.notes, *(line.note for _, line in facts.placings if line.note)]))
         self.decision = None if asked else _decision(facts.cases)
         case = asked or self.decision
@@ -57,6 +62,7 @@ class Situation:
         if case and not self.ending.dates:  # a case is opened because the part is ending
             self.ending = self.ending._replace(dates=(today,))
         self.alternates, self.alternate = alternates_of(facts)
+        self._alternate_price = facts.alternate_prices.get(self.alternate or "", math.nan)
         months = lead_months if self.supply.qualification_months is None else self.supply.qualification_months
         self.qualification_days = round(months * MONTH_DAYS)
 
@@ -65,13 +71,9 @@ class Situation:
         for use in self.uses:
             use.support_until = use.support_until or date(today.year + policy.support_years, 12, 31)
         self.support_until = max(use.support_until or today for use in self.uses)
-        longer = {
-            one.product for one, _ in facts.placings if (one.support_until or today) > max(self.support_until, today)
-        }
+        longer = [one.product for one in self.products if (one.support_until or today) > max(self.support_until, today)]
         if longer:
-            self.notes.append(
-                f"The part's own support_until is used, though that of {', '.join(sorted(longer))} is later."
-            )
+            self.notes.append(f"The part's own support_until is used, though that of {', '.join(longer)} is later.")
 
     def _figures(self, records: list[Any], rules: Mapping[str, Any], what: str) -> dict[str, Any]:
         fields, disputed = combined(records, rules)
@@ -96,7 +98,7 @@ class Situation:
         if self.problem or self.support_until <= self.today or self.is_too_far:
             return None
         supported = [use for use in self.uses if use.support_until and use.support_until > self.today]
-        fleet = wear_of(self.facts.demand) if self.facts.demand else None
+        fleet = wear_of(self._demand) if self._demand else None
         return weigh_demand(supported, self.supply, fleet, self.today, self.policy)
 
     @cached_property
@@ -165,9 +167,7 @@ class Situation:
         if breaks and breaks[0][0] > 1 and supply.unit_cost is not None:
             first_price = max(supply.unit_cost, first_price)
         quantities, prices = (np.array(column, float) for column in zip((0, first_price), *breaks, strict=True))
-        new_price = supply.substitute_unit_cost
-        if new_price is None:
-            new_price = self.facts.alternate_prices.get(self.alternate or "", math.nan)
+        new_price = self._alternate_price if supply.substitute_unit_cost is None else supply.substitute_unit_cost
         is_near = ending.ltb_date is None or (ending.ltb_date - self.today).days <= LAST_ORDER_DAYS
         return Terms(
             held=float(self.held),
@@ -188,7 +188,7 @@ class Situation:
     def ruled_out(self) -> dict[Resolution, str]:
         """By the part's cases and its LTB date. What its stock and its shelf life rule out is left to the plan."""
         ruled_out: dict[Resolution, str] = {}
-        for case in [self.decision] if self.decision else [case for case in self.facts.cases if not case.resolution]:
+        for case in [self.decision] if self.decision else [case for case in self._cases if not case.resolution]:
             ruled_out |= facts_of(case).ruled_out | dict.fromkeys(case.ruled_out, "the case rules it out")
         if self.decision and self.decision.resolution:
             ruled_out.pop(self.decision.resolution, None)
@@ -211,8 +211,8 @@ class Situation:
     def change(self, name: Resolution, share: float = 1.0) -> Change:
         is_approved = name == "substitution" and self.alternate and self.supply.substitution_cost is None
         days = 0 if is_approved else self.qualification_days
-        if name != "substitution" and self.facts.placings:
-            days = max(self.redesign_days(product) for product, _ in self.facts.placings)
+        if name != "substitution" and self.products:
+            days = max(map(self.redesign_days, self.products))
         return Change((self.one_off(name) or 0) * share, days)
 
     def redesign_days(self, product: Product) -> int:
@@ -228,7 +228,7 @@ class Situation:
     def forget_costs(self) -> None:
         """Free what is large, and can be worked out again."""
         for name in "courses", "outlook", "need", "evidence":
-            if not (name == "evidence" and self.facts.demand):  # measured wear takes long
+            if not (name == "evidence" and self._demand):  # measured wear takes long
                 vars(self).pop(name, None)
 
     def courses_on(self, outlook: Outlook, share: float = 1.0) -> dict[Resolution, Course]:

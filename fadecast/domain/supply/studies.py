@@ -4,7 +4,7 @@ Each piece of work is done for a batch of parts before the next begins. Its code
 which saves about a quarter of the time.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import date
 from itertools import islice
 from typing import NamedTuple, TypeVar
@@ -16,7 +16,7 @@ from fadecast.domain.supply.plans import make_plans
 from fadecast.domain.supply.policy import PlanPolicy
 from fadecast.domain.supply.redesigns import Replacement
 from fadecast.domain.supply.situation import Situation, work_out
-from fadecast.domain.supply.stakes import Share, share_in
+from fadecast.domain.supply.stakes import Share, Stake, share_in
 from fadecast.messages.plans import Plan, encode
 from fadecast.models.planner.counts import Floats
 from fadecast.models.planner.courses import Outlook
@@ -39,15 +39,14 @@ class Basis(NamedTuple):
 
 class _Study(NamedTuple):
     situation: Situation
-    shares: dict[str, Share]  # by product
     outlooks: dict[str, Outlook]  # for the demand of each product that has a stake
 
 
 class Studies:
-    """Each part's study, by the key of its plan. With `for_one_plan`, a study ends once it has given its message."""
+    """Each part's study, and the message of its plan, by the key of that plan."""
 
-    def __init__(self, for_one_plan: bool = False) -> None:
-        self._for_one_plan = for_one_plan
+    def __init__(self) -> None:
+        self.messages: dict[str, bytes] = {}
         self._studies: dict[str, _Study] = {}
 
     def in_batches(
@@ -67,35 +66,41 @@ class Studies:
         """Cost each part alone. Gives each product's share in it."""
         situations = [Situation(part, *basis, asked) for part in facts.values()]
         work_out(situations)
-        self._studies.update(zip(facts, map(_study_of, situations), strict=True))
-        return {key: self._studies[key].shares for key in facts}
+        shares = {}
+        for key, situation in zip(facts, situations, strict=True):
+            shares[key], outlooks = _shares_in(situation)
+            self._studies[key] = _Study(situation, outlooks)
+        return shares
 
-    def candidates(self, days: Mapping[str, Mapping[str, Floats]]) -> dict[str, dict[str, Candidate]]:
-        """Each part's costs under a redesign of each of these products, on each of that product's days."""
-        return {key: _candidates(self._studies[key], by_product) for key, by_product in days.items()}
+    def candidates(self, stakes: Mapping[str, Stake], product: str, days: Floats, risk: float) -> dict[str, Candidate]:
+        """Each part's costs under a redesign of this product, on each of these days."""
+        return {
+            key: candidate(self._studies[key].outlooks[product], stake.change, stake.cost_alone, days, risk)
+            for key, stake in stakes.items()
+        }
 
     def plans(self, replacements: Mapping[str, Sequence[Replacement]]) -> list[Plan]:
         parts = []
         for key, own in replacements.items():
-            situation, _, outlooks = self._studies[key]
+            situation, outlooks = self._studies[key]
             parts.append((situation, [(replacement, outlooks[replacement.product]) for replacement in own]))
         return make_plans(parts)
 
-    def messages(self, replacements: Mapping[str, Sequence[Replacement]]) -> dict[str, tuple[Gist, bytes]]:
-        messages = {}
-        for key, plan in zip(replacements, self.plans(replacements), strict=True):
-            message = encode(plan, key)
-            messages[key] = Gist.of(plan), message
-        for key in replacements:
-            if self._for_one_plan:
-                del self._studies[key]
-            else:
-                self._studies[key].situation.forget_costs()
-        return messages
+    def conclude(self, replacements: Mapping[str, Sequence[Replacement]]) -> dict[str, Gist]:
+        """Make each part's plan under these redesigns, and keep its message."""
+        plans = dict(zip(replacements, self.plans(replacements), strict=True))
+        self._keep({key: encode(plan, key) for key, plan in plans.items()})
+        return {key: Gist.of(plan) for key, plan in plans.items()}
 
-    def drop(self, keys: set[str]) -> None:
+    def drop(self, keys: Iterable[str]) -> None:
         for key in keys:
             self._studies.pop(key, None)
+            self.messages.pop(key, None)
+
+    def _keep(self, messages: dict[str, bytes]) -> None:
+        self.messages |= messages
+        for key in messages:
+            self._studies[key].situation.forget_costs()
 
 
 def batches(given: Mapping[str, Given], size: int) -> Iterator[dict[str, Given]]:
@@ -104,19 +109,10 @@ def batches(given: Mapping[str, Given], size: int) -> Iterator[dict[str, Given]]
         yield batch
 
 
-def _study_of(situation: Situation) -> _Study:
-    study = _Study(situation, {}, {})
-    for name, product in sorted({product.product: product for product, _ in situation.facts.placings}.items()):
-        study.shares[name], outlook = share_in(situation, product)
+def _shares_in(part: Situation) -> tuple[dict[str, Share], dict[str, Outlook]]:
+    shares, outlooks = {}, {}
+    for product in part.products:
+        shares[product.product], outlook = share_in(part, product)
         if outlook:
-            study.outlooks[name] = outlook
-    return study
-
-
-def _candidates(study: _Study, days: Mapping[str, Floats]) -> dict[str, Candidate]:
-    risk = 1 - study.situation.policy.service_level
-    return {
-        name: candidate(study.outlooks[name], stake.change, stake.cost_alone, days[name], risk)
-        for name in days
-        if (stake := study.shares[name].stake)
-    }
+            outlooks[product.product] = outlook
+    return shares, outlooks

@@ -92,7 +92,9 @@ def importances(model: LifeModel, split: Split, seed: int) -> Iterator[tuple[str
     donors = [parts[row] for _ in range(REPEATS) for row in random.permutation(len(parts))]
 
     def error(shown: list[Part]) -> float:
-        years_left = model.predict(shown, np.resize(ages, len(shown))).years_left[:, 0].reshape(-1, len(parts))
+        years_left = (
+            model.predict(shown, np.resize(ages, len(shown)), explained=False).years_left[:, 0].reshape(-1, len(parts))
+        )
         return float(np.mean(np.abs(ages + years_left - lives) / lives))
 
     usual = error(parts)

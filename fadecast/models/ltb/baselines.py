@@ -17,7 +17,7 @@ class TrainingMedian:
         self.columns: list[str] = []
         self._life = np.median(lives.low[lives.known])
 
-    def predict(self, parts: Sequence[Part], ages: Floats) -> Outlook:
+    def predict(self, parts: Sequence[Part], ages: Floats, explained: bool = True) -> Outlook:
         return Outlook.from_points(self._life - ages)
 
 
@@ -36,7 +36,7 @@ class KaplanMeier:
     def survival(self, years: Floats) -> Floats:
         return np.exp(-self._cumulative(years))
 
-    def predict(self, parts: Sequence[Part], ages: Floats) -> Outlook:
+    def predict(self, parts: Sequence[Part], ages: Floats, explained: bool = True) -> Outlook:
         hazard = self._cumulative(ages[:, None] + AHEAD_YEARS)
         return Outlook.from_survival(np.exp(hazard[:, :1] - hazard))
 

@@ -1,6 +1,7 @@
 """The groups in which parts are made, and tend to end."""
 
 from collections.abc import Hashable, Iterable
+from functools import lru_cache
 
 from fadecast.models.features import canonical
 from fadecast.models.ltb.parts import Part
@@ -11,7 +12,12 @@ def maker_of(part: Part) -> str:
 
 
 def family_of(part: Part) -> Hashable:
-    return canonical(part.manufacturer or ""), canonical(part.family or "")
+    return _family(part.manufacturer, part.family)
+
+
+@lru_cache(maxsize=2**15)
+def _family(manufacturer: str | None, family: str | None) -> tuple[str, str]:
+    return canonical(manufacturer or ""), canonical(family or "")
 
 
 def launch_of(part: Part) -> Hashable:

@@ -42,5 +42,8 @@ class LifeModel(Protocol):
     def columns(self) -> list[str]:
         """The catalog's feature columns that it reads."""
 
-    def predict(self, parts: Sequence[Part], ages: Floats) -> Outlook:
-        """The outlook of parts that are on sale at these ages, in years. It needs about 10 kB a part meanwhile."""
+    def predict(self, parts: Sequence[Part], ages: Floats, explained: bool = True) -> Outlook:
+        """The outlook of parts that are on sale at these ages, in years. It needs about 10 kB a part meanwhile.
+
+        Unless it is to be `explained`, it may lack its drivers and its similar parts.
+        """

@@ -71,7 +71,7 @@ class SnapshotModel:
         """How many times faster an NRND part ends than an active one that is otherwise like it."""
         return float(np.exp(self._weights[_NRND]))
 
-    def predict(self, parts: Sequence[Part], ages: Floats) -> Outlook:
+    def predict(self, parts: Sequence[Part], ages: Floats, explained: bool = True) -> Outlook:
         """An age is NaN where the part has no introduction date."""
         effects = self._weights[_NRND + 1 :]
         pushes = (self._design(parts, _describe(parts, ages)).multiply(effects) @ self._by_name).toarray()
@@ -79,6 +79,8 @@ class SnapshotModel:
         own = self._survival(self._weights, pushes.sum(axis=1), nrnd)
         plain = self._survival(self._plain, np.zeros(len(parts)), nrnd)
         outlook = Outlook.from_survival((1 - PLAIN_SHARE) * own + PLAIN_SHARE * plain)
+        if not explained:
+            return outlook
         drivers = name_drivers(parts, -pushes, self._names, LEAST_DRIVE, _quote)
         return outlook._replace(drivers=drivers, similar=[()] * len(parts))
 

@@ -102,7 +102,7 @@ class SurvivalModel:
         filled = self._fill_undated(lives, low, high, *self._belief(parts, features, groups))
         self._similar = SimilarParts(self._weighted(features), families, launches, filled, dated)
 
-    def predict(self, parts: Sequence[Part], ages: Floats) -> Outlook:
+    def predict(self, parts: Sequence[Part], ages: Floats, explained: bool = True) -> Outlook:
         groups = self._locate(parts)
         features = self._features(parts, self._encoder.transform(self._describe(parts, groups)))
         mean, deviation = self._belief(parts, features, groups)
@@ -115,7 +115,10 @@ class SurvivalModel:
         alike = self._similar.survival(weighted, families, ages, AHEAD_YEARS, anyone)
         survival = (1 - SIMILAR_SHARE) * own / own[:, :1] + SIMILAR_SHARE * alike
         pace = [[self._nrnd_pace if stage_of(part.status) == "declining" else self._active_pace] for part in parts]
-        return Outlook.from_survival(survival ** np.array(pace))._replace(
+        outlook = Outlook.from_survival(survival ** np.array(pace))
+        if not explained:
+            return outlook
+        return outlook._replace(
             drivers=self._drivers(parts, features, mean),
             similar=[tuple(self._numbers[row] for row in rows) for rows in self._similar.closest(weighted, families)],
         )

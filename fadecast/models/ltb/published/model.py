@@ -32,7 +32,7 @@ class PublishedModel:
         other.regressor = self.regressor.with_learner(learner, *self._examples)
         return other
 
-    def predict(self, parts: Sequence[Part], ages: Floats) -> Outlook:
+    def predict(self, parts: Sequence[Part], ages: Floats, explained: bool = True) -> Outlook:
         return Outlook.from_points(np.clip(self.regressor.predict(self._features(parts)), 0, 300) - ages)
 
     def _features(self, parts: Sequence[Part]) -> Floats:
