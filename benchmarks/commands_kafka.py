@@ -114,6 +114,9 @@ KAFKA_ROWS = [
     FORECASTS,
     KafkaRow("topic units", "100 units of those", lambda session: session.until("units", 100)),
     KafkaRow("tail", "40,000 forecasts", lambda session: session.command("tail forecasts --once --format jsonl")),
+    KafkaRow(
+        "tail --format csv", "40,000 forecasts", lambda session: session.command("tail forecasts --once --format csv")
+    ),
     KafkaRow("replay", _READINGS, lambda session: session.command("replay --into {prefix}again.")),
     KafkaRow("http view", _DEVICES, Session.view),
     KafkaRow("http metrics", _DEVICES, Session.metrics),

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 _UNPRINTABLE = "[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]"
 _FORMULA = r"^\s*[-=+@＝＋－＠]|^[\t\r]"
 _NUMBER = r"^[-+]?[0-9]*\.?[0-9]+([eE][-+]?[0-9]+)?$"
-_ROWS_AT_ONCE = 2_000  # of JSON lines, which can take far more memory than their frame
+_ROWS_AT_ONCE = 2_000  # as text, they can take far more memory than their frame
 _TIME = "%Y-%m-%dT%H:%M:%S%.fZ"
 
 # Columns that qualify an answer. Where a terminal has no room for one, it is written under its row.
@@ -79,7 +79,7 @@ def print_table(frame: "pl.DataFrame", format: str = "table", columns: Sequence[
     if format == "jsonl":
         return _write(rows.write_ndjson() for rows in frame.iter_slices(_ROWS_AT_ONCE))
     if format == "csv":
-        return _write([_as_csv(frame)])
+        return _write(_as_csv(frame))
     return _print_aligned(frame, columns)
 
 
@@ -116,20 +116,22 @@ def _flat(column: "pl.Series") -> "pl.Series":
     return column.cast(pl.String) if column.dtype in (pl.Categorical, pl.Enum, pl.Null) else column
 
 
-def _as_csv(frame: "pl.DataFrame") -> str:
+def _as_csv(frame: "pl.DataFrame") -> Iterator[str]:
     import polars as pl
 
     def defused(cells: pl.Series) -> pl.Series:
         if cells.dtype != pl.String:
             return cells
-        runs = cells.str.contains(_FORMULA) & ~cells.str.contains(_NUMBER)
-        return ("'" + cells).zip_with(runs.fill_null(False), cells).alias(cells.name)
+        runs = (cells.str.contains(_FORMULA) & ~cells.str.contains(_NUMBER)).fill_null(False)
+        return ("'" + cells).zip_with(runs, cells).alias(cells.name) if runs.any() else cells
 
     safe = pl.DataFrame([defused(_flat(column)) for column in frame])
     safe.columns = defused(pl.Series(frame.columns, dtype=pl.String)).to_list()
     # A spreadsheet set to another language splits at semicolons or tabs, unless they are in quotes.
     splits = any(column.dtype == pl.String and column.str.contains("[;\t]").any() for column in safe)
-    return safe.write_csv(quote_style="non_numeric" if splits else "necessary")
+    for first in range(0, safe.height or 1, _ROWS_AT_ONCE):
+        rows = safe.slice(first, _ROWS_AT_ONCE)
+        yield rows.write_csv(include_header=first == 0, quote_style="non_numeric" if splits else "necessary")
 
 
 def _print_aligned(frame: "pl.DataFrame", columns: Sequence[str] | None) -> None:

@@ -10,6 +10,7 @@ import polars as pl
 from pydantic_core import from_json, to_json
 
 from fadecast.cli.common import print_table
+from fadecast.cli.flat_lines import flat_frame
 from fadecast.messages.frames import message_frame
 from fadecast.streams.kafka.follow import follow_records
 from fadecast.streams.kafka.options import KafkaOptions
@@ -94,7 +95,7 @@ def summarise(kind: str, record: ConsumerRecord) -> str:
 
 
 def print_records(kind: str, records: list[ConsumerRecord], format: Any) -> None:
-    _print_lines(kind, _lines(kind, records, format), format)
+    _print_lines(kind, [_lines(kind, records, format)], format)
 
 
 def _lines(kind: str, records: list[ConsumerRecord], format: str) -> bytes:
@@ -104,7 +105,10 @@ def _lines(kind: str, records: list[ConsumerRecord], format: str) -> bytes:
     return b"\n".join([*(as_line(kind, record) for record in records), b""])
 
 
-def _print_lines(kind: str, lines: bytes, format: str) -> None:
+def _print_lines(kind: str, batches: list[bytes], format: str) -> None:
+    if format == "csv" and any(batches):
+        return print_table(flat_frame(list(filter(None, batches))), format)
+    lines = b"".join(batches)
     if format == "jsonl":
         sys.stdout.buffer.write(lines)
         sys.stdout.buffer.flush()
@@ -115,6 +119,7 @@ def _print_lines(kind: str, lines: bytes, format: str) -> None:
         frame = pl.read_ndjson(lines, infer_schema_length=None) if lines else pl.DataFrame()
         main = [name for name in FIELDS.get(kind, ()) if name in frame.columns]
         print_table(frame, format, columns=[*main, "note"] if main else None)
+    return None
 
 
 async def watch(options: KafkaOptions, kind: str, format: str, *, once: bool, new: bool) -> None:
@@ -129,4 +134,4 @@ async def watch(options: KafkaOptions, kind: str, format: str, *, once: bool, ne
                 held.append(_lines(kind, records, format))
             else:
                 print("".join(summarise(kind, record) + "\n" for record in records), end="", flush=True)
-    _print_lines(kind, b"".join(held), format)
+    _print_lines(kind, held, format)
