@@ -66,6 +66,36 @@ def test_a_shared_part_has_each_products_demand_until_its_own_end(files):
     assert led["demand_expected"] == pytest.approx(4 * 100 * 4 + 6 * 50 * 8, rel=0.002)
 
 
+def decided(resolution, **more):
+    return pl.DataFrame([{"case_id": "c1", "part_number": "LED", "resolution": resolution, **more}])
+
+
+def led_in(plans):
+    return plans.parts.filter(part_number="led").row(0, named=True)
+
+
+def test_deciding_on_the_plans_own_resolution_keeps_its_quantity_and_the_redesigns(files):
+    before, after = by_file(files), by_file(files, cases=decided("last_buy"))
+    assert (led_in(before)["resolution"], led_in(after)["decided_in"]) == ("last_buy", "c1")
+    assert led_in(after)["last_buy_quantity"] == led_in(before)["last_buy_quantity"]
+    assert "allows for the redesign of 'lamp'" in led_in(after)["reason"]
+    assert after.products.equals(before.products)
+
+
+def test_a_decided_last_buy_with_redesigns_ruled_out_is_for_every_product(files):
+    led = led_in(by_file(files, cases=decided("last_buy", ruled_out="minor_redesign; major_redesign")))
+    assert (led["redesigned_in"], led["last_buy_quantity"]) == ([], led["lifetime_quantity"])
+
+
+def test_redesigns_of_all_its_products_do_not_overrule_a_decided_last_buy(files):
+    products = pl.read_csv(files["products"]).with_columns(pl.lit(100).alias("Redesign cost"))
+    assert led_in(by_file(files, products=products))["redesigned_in"] == ["lamp", "reactor"]
+    plans = by_file(files, products=products, cases=decided("last_buy"))
+    led = led_in(plans)
+    assert (led["resolution"], led["last_buy_quantity"]) == ("last_buy", led["lifetime_quantity"])
+    assert not plans.products["redesign_parts"].list.contains("led").any()
+
+
 def test_a_part_that_one_redesign_replaces_is_still_bought_for_the_other_product(files):
     plans = by_file(files)
     lamp = plans.products.filter(product="lamp").row(0, named=True)

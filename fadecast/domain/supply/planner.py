@@ -36,7 +36,8 @@ class PlannedPart:
 class PlannedProduct:
     product: Product
     parts: dict[str, PlannedPart]
-    redesign: Redesign
+    options: dict[frozenset[str], Redesign] = field(default_factory=dict)  # by the parts that it must leave alone
+    redesign: Redesign | None = None
     plan: ProductPlan | None = None
     message: bytes = b""
 
@@ -84,6 +85,7 @@ class Planner:
         for key, gist in self._studies.in_batches(Studies.conclude, due, progress).items():
             self.parts[key].gist = gist
         for name, product in self.products.items():
+            assert product.redesign
             if product.plan is None or not due.keys().isdisjoint(product.parts):
                 gists = [part.gist for part in product.parts.values() if part.gist]
                 product.plan = product_plan(product.redesign, gists)
@@ -121,18 +123,43 @@ class Planner:
             for name, planned in self.products.items()
             if (planned.product, planned.parts) == (self._ledger.products.get(name), parts_of.get(name))
         }
-        self.products = {name: kept.get(name) or self._redesign(name, parts) for name, parts in parts_of.items()}
+        self.products = {
+            name: kept.get(name) or PlannedProduct(self._ledger.products[name], parts)
+            for name, parts in parts_of.items()
+        }
+        # Redesigns that would together overrule a part's case are chosen again, without that part.
+        left_alone: frozenset[str] = frozenset()
+        self._choose_redesigns(left_alone)
+        while overruled := {key for key, part in self.parts.items() if self._is_overruled(key, part)}:
+            left_alone |= overruled
+            self._choose_redesigns(left_alone)
 
-    def _redesign(self, name: str, parts: dict[str, PlannedPart]) -> PlannedProduct:
+    def _is_overruled(self, key: str, part: PlannedPart) -> bool:
+        if not part.facts.cases:
+            return False
+        redesigns = len(self._replacements(key, part.shares))
+        return any(redesigns > share.stake.most_redesigns for share in part.shares.values() if share.stake)
+
+    def _choose_redesigns(self, left_alone: frozenset[str]) -> None:
+        for planned in self.products.values():
+            own = frozenset(key for key in left_alone if key in planned.parts)
+            if own not in planned.options:
+                planned.options[own] = self._redesign(planned, own)
+            if planned.redesign is not planned.options[own]:
+                planned.redesign, planned.plan = planned.options[own], None
+
+    def _redesign(self, planned: PlannedProduct, left_alone: frozenset[str]) -> Redesign:
         assert self._basis
         today, policy, _ = self._basis
-        product, shares = self._ledger.products[name], {key: part.shares[name] for key, part in parts.items()}
+        product, name = planned.product, planned.product.product
+        shares = {key: part.shares[name] for key, part in planned.parts.items()}
+        shares |= {key: shares[key].without_redesign() for key in left_alone}
         days = days_to_try(shares.values(), today)
         replaceable = {key: share.stake for key, share in shares.items() if share.stake and share.stake.resolution}
         cost = partial(Studies.candidates, product=name, days=days, risk=1 - policy.service_level)
         candidates = self._studies.in_batches(cost, replaceable)
-        return PlannedProduct(product, parts, plan_redesign(product, shares, days, candidates, today, policy))
+        return plan_redesign(product, shares, days, candidates, today, policy)
 
     def _replacements(self, key: str, products: Iterable[str]) -> list[Replacement]:
         redesigns = (self.products[name].redesign for name in products)
-        return [redesign.replacements[key] for redesign in redesigns if key in redesign.replacements]
+        return [redesign.replacements[key] for redesign in redesigns if redesign and key in redesign.replacements]

@@ -79,14 +79,15 @@ def _purchase(plan: Plan, part: Situation) -> list[str]:
 
 def _change(plan: Plan, part: Situation) -> list[str]:
     products = ", ".join(map(quoted, plan.redesigned_in))
+    is_redesigned = plan.resolution in ("minor_redesign", "major_redesign")
+    sentences = [f"That allows for the redesign of {products}."] if products and not is_redesigned else []
     if plan.decided_in:
-        return [f"Case {plan.decided_in} decided on {_words(plan.resolution)}."]
-    if products and plan.resolution in ("minor_redesign", "major_redesign"):
+        return [*sentences, f"Case {plan.decided_in} decided on {_words(plan.resolution)}."]
+    if products and is_redesigned:
         if part.evidence and len(plan.redesigned_in) == len(part.evidence.draws):
             return [f"The redesign of {products} replaces it."]
         by = f" by {plan.switch_date}" if plan.switch_date else ""
         return [f"Other products use it, so besides the redesign of {products} it needs {_words(plan.resolution)}{by}."]
-    sentences = [f"That allows for the redesign of {products}."] * bool(products)
     if plan.resolution == "substitution" and part.alternate:
         return [*sentences, f"Its alternate, {part.alternate}, is in production."]
     if plan.resolution not in (None, "last_buy"):

@@ -20,6 +20,7 @@ class Stake(NamedTuple):
     change: Change
     last_day: float  # of the product's need
     last_delivery_day: float | None  # where the LTB has just one date
+    most_redesigns: int  # of the part's products. A decision for a last buy or a substitution keeps it in one
 
 
 class Share(NamedTuple):
@@ -28,6 +29,9 @@ class Share(NamedTuple):
     support_until: date | None
     stake: Stake | None  # None if the part is not exposed, or its cost is not known
     is_uncosted: bool  # whether it has no stake, though it may end too soon
+
+    def without_redesign(self) -> "Share":
+        return self._replace(stake=self.stake and self.stake._replace(resolution=None))
 
 
 def share_in(part: Situation, product: Product) -> tuple[Share, Outlook | None]:
@@ -52,7 +56,11 @@ def _stake_in(part: Situation, product: Product) -> tuple[Stake, Outlook] | None
         return None
     cost_alone = least_cost(possible.values())
 
-    names = [name for name in REDESIGNS if name not in part.ruled_out and part.decided in (None, name)]
+    # What a case decided for the part serves only the products that no redesign takes it out of.
+    is_kept = part.decided in possible and part.decided not in REDESIGNS
+    most_redesigns = len(part.evidence.draws) - is_kept
+    decided = None if is_kept and most_redesigns else part.decided
+    names = [name for name in REDESIGNS if name not in part.ruled_out and decided in (None, name)]
     priced = {name: cost for name in names if (cost := part.one_off(name)) is not None}
     resolution = min(priced, key=priced.__getitem__, default=None)
     if resolution is None and product.redesign_cost is not None:
@@ -60,11 +68,11 @@ def _stake_in(part: Situation, product: Product) -> tuple[Stake, Outlook] | None
     cost = max(priced.get(resolution, 0.0) if resolution else 0.0, product.redesign_cost or 0.0)
     if not possible and resolution is None:
         return None
-    if part.decided and resolution and not priced:
+    if decided and resolution and not priced:
         cost_alone = math.inf  # the decision stands, and only the product says what it costs
     announced = float(outlook.ltb_days[0]) + outlook.terms.lead_days if len(outlook.ltb_days) == 1 else None
     change = Change(cost, part.redesign_days(product))
-    return Stake(float(cost_alone), resolution, change, outlook.end, announced), outlook
+    return Stake(float(cost_alone), resolution, change, outlook.end, announced, most_redesigns), outlook
 
 
 def _may_be_exposed(part: Situation) -> bool:
