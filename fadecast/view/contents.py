@@ -10,7 +10,7 @@ from fadecast.errors import InputError
 from fadecast.messages.plans import rank_of
 from fadecast.models.light.model import LightModel
 from fadecast.view.part_models import ModelRow, Scores, model_rows
-from fadecast.view.rows import ROWS, AlertRow, Row
+from fadecast.view.rows import ROWS, AlertRow, Row, key_text
 
 MODEL_KINDS = ("models", "learned")
 KINDS = (*ROWS, *MODEL_KINDS)
@@ -38,9 +38,9 @@ class Contents:
             self.taken += 1
             try:
                 if kind in MODEL_KINDS:
-                    self._take_model(_text(key), value)
+                    self._take_model(key_text(key), value)
                 elif value is None:
-                    self._forget(kind, _text(key))
+                    self._forget(kind, key_text(key))
                 else:
                     self._take_message(kind, key, value)
             except (msgspec.DecodeError, UnicodeDecodeError, RecursionError, InputError):
@@ -49,7 +49,7 @@ class Contents:
     def _take_message(self, kind: str, key: bytes | None, value: bytes) -> None:
         row: Any = _DECODERS[kind].decode(value)
         if kind in PART_KINDS:
-            row.key = _text(key) or row.part_number
+            row.key = key_text(key) or row.part_number
         elif kind == "resolutions":
             self._keep_advice(row.case_id, row.state)
         elif kind == "alerts" and row.state == "cleared":
@@ -107,7 +107,3 @@ def table_of(row_type: type[Row], rows: Iterable[Row]) -> dict[str, Any]:
 def page_json(value: object) -> bytes:
     """JSON that a browser can parse: NaN becomes null."""
     return msgspec.json.encode(value, enc_hook=float)  # the hook is for NumPy's numbers
-
-
-def _text(key: bytes | None) -> str:
-    return (key or b"").decode(errors="replace")

@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 
 from fadecast.messages.charts import PROGRESS_KEY, Chart, StoredTrace
+from fadecast.view.rows import key_text
 from fadecast.view.trace import Trace, chart_of
 
 INHERITED = "inherited"  # the kind of a forecast from before the daemon kept traces, which only adds to a chart
@@ -81,7 +82,7 @@ class Devices:
     def _take_forecast(self, key: bytes | None, value: bytes | None) -> None:
         self.taken += 1
         if value is None:
-            return self._forget(_text(key))
+            return self._forget(key_text(key))
         forecast = _read_forecast(value)
         device_id, number = forecast.device_id, forecast.number
         _add(forecast, self._traces)
@@ -94,7 +95,7 @@ class Devices:
         if key.startswith(PROGRESS_KEY):
             return
         self.taken += 1
-        device_id = _text(key)
+        device_id = key_text(key)
         if value is None:
             if device_id in self._restated:  # otherwise the forecasts topic tells, and it may have come back since
                 self._forget(device_id)
@@ -109,7 +110,7 @@ class Devices:
     def _take_inherited(self, key: bytes | None, value: bytes | None) -> None:
         self.taken += 1
         if value is None:
-            self._inherited.pop(_text(key), None)
+            self._inherited.pop(key_text(key), None)
         elif (forecast := _read_forecast(value)).device_id in self._numbers:
             _add(forecast, self._inherited)
 
@@ -129,7 +130,3 @@ def _add(forecast: _Forecast, traces: dict[str, Trace]) -> None:
         trace = traces[forecast.device_id] = Trace(forecast.life, forecast.hours if meter_ran_on else 0.0)
     if forecast.measured_output is not None and "awaiting_reading" not in (forecast.flags or ()):
         trace.add(forecast.hours, forecast.measured_output)
-
-
-def _text(key: bytes | None) -> str:
-    return (key or b"").decode(errors="replace")

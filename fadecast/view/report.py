@@ -18,7 +18,7 @@ from fadecast.view.trace import Trace
 
 ROWS_PER_PACK = 200  # the browser unpacks only the details that it is about to show
 
-ChartOf = Callable[[dict[str, Any]], dict[str, Any]]  # a device's chart, from its forecast
+ChartFor = Callable[[dict[str, Any]], dict[str, Any]]  # a device's chart, from its forecast
 
 
 def write_report(
@@ -74,7 +74,7 @@ class Report:
             else:
                 self._whole_tables[kind] = {"columns": frame.columns, "rows": frame.rows()}
 
-    def write(self, path: str | Path, chart_of: ChartOf, scores: Scores | None = None) -> None:
+    def write(self, path: str | Path, chart_for: ChartFor, scores: Scores | None = None) -> None:
         """With `scores`, by device, it has the table of models too."""
         overview = self.contents.overview(scores or {})
         tables = overview["tables"]
@@ -86,7 +86,7 @@ class Report:
             for start in range(0, len(keys), ROWS_PER_PACK):
                 details = [self.contents.detail(kind, key) for key in keys[start : start + ROWS_PER_PACK]]
                 if kind == "forecasts":
-                    details = [forecast | {"chart": chart_of(forecast)} for forecast in details]
+                    details = [forecast | {"chart": chart_for(forecast)} for forecast in details]
                 data.append(packed(f"{kind}-{start // ROWS_PER_PACK}", page_json(details)))
         write_page(path, "page", assets.STYLES, data, assets.SCRIPTS)
 
@@ -126,7 +126,7 @@ def _part_keys(frame: pl.DataFrame) -> list[bytes | None]:
     return frame.select(key=key).select(distinct.cast(pl.Binary)).to_series().to_list()
 
 
-def _charts_from(readings: pl.DataFrame | None) -> ChartOf:
+def _charts_from(readings: pl.DataFrame | None) -> ChartFor:
     traces: dict[str, Trace] = {}
     if readings is not None:
         output = "measured_output" if "measured_output" in readings else "relative_output"
@@ -137,10 +137,10 @@ def _charts_from(readings: pl.DataFrame | None) -> ChartOf:
                 traces[device_id] = Trace(number)
             traces[device_id].add(hours, value)
 
-    def chart_of(forecast: dict[str, Any]) -> dict[str, Any]:
+    def chart_for(forecast: dict[str, Any]) -> dict[str, Any]:
         trace = traces.get(forecast["device_id"]) or Trace(forecast.get("life"))
         if forecast.get("measured_output") is not None:
             trace.add(forecast["hours"], forecast["measured_output"])
         return trace.chart()
 
-    return chart_of
+    return chart_for

@@ -146,3 +146,8 @@ ROWS: dict[str, type[Row]] = {
     "alerts": AlertRow,
 }
 """By kind of topic."""
+
+
+def key_text(key: bytes | None) -> str:
+    """A record's key, as rows are named by it."""
+    return (key or b"").decode(errors="replace")
