@@ -2,15 +2,18 @@
 
 A partition that is served writes to the state topic every few seconds, even when it is idle, and to see the end of that
 topic move takes no right to read it. Until that has been watched for long enough, or where it cannot be, the heartbeats
-of the charts topic and the outputs' timestamps tell.
+of the charts topic and the outputs' timestamps tell. Silence takes time to show. So where the workers' group may be
+seen, its last member's leaving is taken for a stop at once.
 """
 
+import math
 import time
 from collections.abc import Callable, Hashable, Mapping
 from datetime import UTC, datetime
 
 PATIENCE_SECONDS = 40.0  # with a partition, which writes at least every 15
 MISSED_TICKS = 3
+LAST_WORDS_SECONDS = 10.0  # within which what the workers wrote as they left has been seen
 
 
 class Pulse:
@@ -24,6 +27,7 @@ class Pulse:
         self._heard = self._newest = self._asked = self._first_asked = 0.0
         self._ends: Mapping[Hashable, int] = {}
         self._moved: dict[Hashable, float] = {}
+        self._workers, self._all_left = 0, -math.inf
 
     def hear(self, timestamp_ms: int, *, is_answer: bool) -> None:
         """Take a record's timestamp. A clock that runs ahead must not keep a daemon alive."""
@@ -42,10 +46,20 @@ class Pulse:
                 self._moved[where] = self._heard = now
         self._asked, self._ends = now, ends
 
+    def count(self, workers: int) -> None:
+        """Take the size of the group. It also seems empty to those who may not see it, so only a change counts."""
+        if workers:
+            self._all_left = -math.inf
+        elif self._workers:
+            self._all_left = self._clock()
+        self._workers = workers
+
     def status(self) -> dict[str, object]:
         return {"daemon": self._daemon(), "heard": _as_time(self._heard), "newest": _as_time(self._newest)}
 
     def _daemon(self) -> str:
+        if self._heard < self._all_left + LAST_WORDS_SECONDS:
+            return "stopped"
         if any(self._ends.values()) and self._asked - self._first_asked > PATIENCE_SECONDS:
             served = [self._asked - self._moved.get(where, 0.0) < PATIENCE_SECONDS for where in self._ends]
             return "running" if all(served) else "partly" if any(served) else "stopped"

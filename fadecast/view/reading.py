@@ -12,11 +12,13 @@ from collections.abc import AsyncGenerator, Iterable
 import msgspec
 from aiokafka import TopicPartition
 
+from fadecast.errors import BrokerError
 from fadecast.messages.charts import PROGRESS_KEY, Heartbeat, Inherited, ProgressNote, RoundBegan
 from fadecast.streams.kafka import follow
 from fadecast.streams.kafka.clients import TRANSIENT, probe
 from fadecast.streams.kafka.digests import Digest, read_digests
 from fadecast.streams.kafka.follow import Reader, open_reader, with_short_waits
+from fadecast.streams.kafka.group import describe_workers
 from fadecast.streams.kafka.options import KafkaOptions
 from fadecast.streams.kafka.record import ConsumerRecord
 from fadecast.view.contents import KINDS
@@ -96,7 +98,7 @@ async def read_topics(options: KafkaOptions, pulse: Pulse) -> AsyncGenerator[lis
             yield entries(records)
         yield []
 
-        feeling = asyncio.create_task(_feel(options, reader, pulse))
+        watches = [asyncio.create_task(one) for one in (_feel(options, reader, pulse), _count_workers(options, pulse))]
         try:
             if skipped and coverage.inherited_until_ms:
                 async for older in _inherited(options, coverage.inherited_until_ms, skipped):
@@ -109,7 +111,8 @@ async def read_topics(options: KafkaOptions, pulse: Pulse) -> AsyncGenerator[lis
                     quiet = 0
                     await probe(options)
         finally:
-            feeling.cancel()
+            for watch in watches:
+                watch.cancel()
 
 
 async def _start_forecasts(reader: Reader, charted_until_ms: int | None) -> follow.Offsets:
@@ -132,6 +135,14 @@ async def _inherited(
         await reader.start("forecasts", ends={where: ends[where.partition] for where in skipped})
         async for records in reader.backlog():
             yield [(INHERITED, each.key, each.value) for each in records if each.offset < ends.get(each.partition, 0)]
+
+
+async def _count_workers(options: KafkaOptions, pulse: Pulse) -> None:
+    while True:
+        with contextlib.suppress(BrokerError, *TRANSIENT):
+            if (workers := await describe_workers(options)) is not None:
+                pulse.count(len(workers))
+        await asyncio.sleep(follow.WATCH_SECONDS)
 
 
 async def _feel(options: KafkaOptions, reader: Reader, pulse: Pulse) -> None:

@@ -112,3 +112,15 @@ def test_the_page_works_over_tls_with_a_readers_rights_alone(secured, tmp_path, 
             page.goto(f"http://127.0.0.1:{port}/")
             listed(page).to_have_text(["led"])
             expect(page.locator("#status")).to_contain_text("Live")
+
+
+def test_a_clean_stop_shows_without_waiting_for_silence(deployment, monkeypatch):
+    counts, count = [], pulse.Pulse.count
+    monkeypatch.setattr(pulse.Pulse, "count", lambda self, workers: (count(self, workers), counts.append(workers)))
+    monkeypatch.setattr(follow, "WATCH_SECONDS", 0.2)
+    monkeypatch.setattr(pulse, "PATIENCE_SECONDS", 3600)
+    worker = deployment.start().wait_ready()
+    with viewing(settings_of(deployment)) as url:
+        wait_for(lambda: 1 in counts and get_json(url + "status")["daemon"] == "running", "the worker")
+        worker.end(signal.SIGTERM)
+        wait_for(lambda: get_json(url + "status")["daemon"] == "stopped", "the stop")

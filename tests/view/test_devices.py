@@ -136,3 +136,20 @@ def test_the_pulse_follows_the_state_topic_once_it_has_watched_it_and_heartbeats
     assert after(PATIENCE_SECONDS + 1, 0) == "partly"
     assert after(1, 0, 1) == "running"
     assert after(PATIENCE_SECONDS + 1) == "stopped"
+
+
+def test_the_pulse_stops_as_soon_as_the_last_worker_leaves_a_group_that_it_can_see():
+    clock = SimpleNamespace(now=1e9)
+    pulse = Pulse(clock=lambda: clock.now)
+
+    def with_workers(count, after_seconds=5):
+        clock.now += after_seconds
+        pulse.hear(int(clock.now) * 1000, is_answer=False)
+        pulse.count(count)
+        return pulse.status()["daemon"]
+
+    assert with_workers(0) == "running"  # the group is hidden
+    assert [with_workers(count) for count in (2, 1, 0, 0, 1, 0)] == [
+        *("running", "running", "stopped", "stopped", "running", "stopped")
+    ]
+    assert with_workers(0, after_seconds=30) == "running"  # it is hidden again
