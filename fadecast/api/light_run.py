@@ -1,5 +1,7 @@
 """Run a file of readings through the daemon's engine, and keep what the commands ask about afterwards."""
 
+from datetime import datetime
+
 import numpy as np
 import polars as pl
 
@@ -43,6 +45,15 @@ class FileRun:
         slots = np.flatnonzero((rows["life"] > 0) & (rows["retired"] == 0))
         groups = (rows.take(slots[first : first + ROWS_AT_ONCE]) for first in range(0, len(slots) or 1, ROWS_AT_ONCE))
         return pl.concat(message_frame(Forecast, encoder.encode(group)[1]) for group in groups)
+
+    def judge_silence(self, now: datetime) -> None:
+        """Raise the alerts of overdue devices. Each counts as heard at the time of its last reading, or else now."""
+        devices, alerts = self.engine.table.devices, self._outputs.messages["alerts"]
+        devices["last_heard"] = np.nan_to_num(devices["time"], nan=now.timestamp() * 1000)
+        judged = None
+        while judged != len(alerts):  # a call takes a bounded number of devices
+            judged = len(alerts)
+            self.engine.judge_silence(now, self._outputs)
 
     def alerts(self) -> pl.DataFrame:
         return message_frame(Alert, (value or b"" for _, value in self._outputs.messages["alerts"]))

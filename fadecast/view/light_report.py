@@ -53,6 +53,7 @@ def write_light_report(
         report.add(planned_visit=rows_of("visit", lambda: visit_in(survey, until)).filter(at_site))
     if chosen is None and fleet["lot"].count() + fleet["site"].count():
         groups = rows_of("lots", lambda: groups_in(survey))
+    survey.run.judge_silence(as_of)
     device_alerts = survey.run.alerts().join(forecasts, on="device_id", how="semi", maintain_order="left")
     alerts = pl.concat([device_alerts, equipment_alerts(units, groups, survey.equipment, as_of)])
     report.add(forecasts=forecasts, units=units, compared_groups=groups, alerts=alerts)

@@ -46,6 +46,16 @@ def test_a_report_has_an_alert_for_each_unit_that_is_under_its_limit(run, page):
     assert {row["unit_id"] for row in exported(page) if row["kind"] == "unit_below_limit"} == under != set()
 
 
+def test_a_report_marks_the_devices_that_are_overdue_at_its_newest_reading(run, page, tmp_path):
+    file = tmp_path / "gone.csv"
+    days = {"read": 28, "late": 26, "gone": 10}
+    rows = [f"{name},{24 * day},1,2026-02-{day + 1:02}" for name, count in days.items() for day in range(count)]
+    file.write_text("\n".join(["device_id,hours,relative_output,time", *rows, "untimed,0,1,", ""]))
+    run(f"light forecast {file} --model generic")
+    open_tab(page, "Alerts")
+    assert [(row["kind"], row["device_id"]) for row in exported(page)] == [("device_silent", "gone")]
+
+
 def test_a_lot_that_cannot_be_compared_is_not_shown_as_cleared(run, page, tmp_path):
     file = tmp_path / "young.csv"
     file.write_text("device_id,hours,relative_output,lot\na,0,1,7\na,100,1,7\n")
