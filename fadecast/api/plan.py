@@ -128,6 +128,7 @@ def plan_products(
         planner.plan(policy, _on_boms(planner), progress)
         by_product = message_frame(ProductPlan, (product.message for product in planner.products.values()))
         ranked = planner.ranked()
+        del planner, ledger, listing  # before the collector resumes, and searches them
     ids = pl.DataFrame({"id": [gist.id for _, gist in ranked]}, {"id": pl.String})
     planned = ids.join(pl.concat([frame_schema(Plan).to_frame(), *studies.take_frames()]), "id", maintain_order="left")
     unplanned = pl.DataFrame([_unplanned(row) for row in others], planned.schema)

@@ -13,7 +13,7 @@ from msgspec.structs import astuple
 
 MOST_EXAMPLES = 200  # lines that add to the schema
 _SCALARS: dict[Any, Any] = {pl.String: str, pl.Int64: int, pl.Float64: float, pl.Boolean: bool}
-_encode_lines = msgspec.json.Encoder().encode_lines
+_encode = msgspec.json.Encoder().encode
 
 
 def flat_frame(batches: Sequence[bytes]) -> pl.DataFrame:
@@ -69,7 +69,7 @@ class _Reader:
 def _column(name: str, type_: pl.DataType, cells: Sequence[Any]) -> pl.Series:
     if not type_.is_nested():
         return pl.Series(name, cells, type_)
-    texts = pl.read_lines(_encode_lines(cells), name=name).to_series().replace("null", None)
+    texts = pl.Series(name, [None if cell is None else _encode(cell) for cell in cells], pl.Binary).cast(pl.String)
     return texts.str.json_decode(type_) if type_ == pl.List(pl.String) else texts
 
 

@@ -17,6 +17,7 @@ from fadecast.streams.kafka.options import KafkaOptions
 from fadecast.streams.kafka.record import ConsumerRecord
 from fadecast.streams.schemas import CHANNELS
 
+RECORDS_A_BATCH = 2000  # whose objects stay in the processor's cache
 # What a line of each kind shows. Other kinds show everything.
 FIELDS = {
     "forecasts": (
@@ -131,7 +132,8 @@ async def watch(options: KafkaOptions, kind: str, format: str, *, once: bool, ne
             if format == "jsonl":
                 print_records(kind, records, format)
             elif once:
-                held.append(_lines(kind, records, format))
+                starts = range(0, len(records), RECORDS_A_BATCH)
+                held += [_lines(kind, records[start : start + RECORDS_A_BATCH], format) for start in starts]
             else:
                 print("".join(summarise(kind, record) + "\n" for record in records), end="", flush=True)
     _print_lines(kind, held, format)
