@@ -1,9 +1,11 @@
 """Run a file of readings through the daemon's engine, and keep what the commands ask about afterwards."""
 
+from datetime import datetime
+
 import numpy as np
 import polars as pl
 
-from fadecast.api.light_readings import FileReadings, Progress
+from fadecast.api.light_readings import FileReadings
 from fadecast.domain.devices import what_if
 from fadecast.domain.devices.engine import Forecasts
 from fadecast.domain.devices.model_set import ModelSet
@@ -13,6 +15,7 @@ from fadecast.messages.forecasts import Forecast
 from fadecast.messages.frames import message_frame
 from fadecast.messages.outputs import Outputs
 from fadecast.models.light import asm, wear
+from fadecast.progress import Progress
 from fadecast.streams.light.encoding import OUTPUT_DECIMALS, ForecastEncoder
 
 ROWS_AT_ONCE = 16_384
@@ -42,6 +45,15 @@ class FileRun:
         slots = np.flatnonzero((rows["life"] > 0) & (rows["retired"] == 0))
         groups = (rows.take(slots[first : first + ROWS_AT_ONCE]) for first in range(0, len(slots) or 1, ROWS_AT_ONCE))
         return pl.concat(message_frame(Forecast, encoder.encode(group)[1]) for group in groups)
+
+    def judge_silence(self, now: datetime) -> None:
+        """Raise the alerts of overdue devices. Each counts as heard at the time of its last reading, or else now."""
+        devices, alerts = self.engine.table.devices, self._outputs.messages["alerts"]
+        devices["last_heard"] = np.nan_to_num(devices["time"], nan=now.timestamp() * 1000)
+        judged = None
+        while judged != len(alerts):  # a call takes a bounded number of devices
+            judged = len(alerts)
+            self.engine.judge_silence(now, self._outputs)
 
     def alerts(self) -> pl.DataFrame:
         return message_frame(Alert, (value or b"" for _, value in self._outputs.messages["alerts"]))

@@ -1,7 +1,7 @@
 """Last-time-buy dates from a catalog in a file or a data frame."""
 
 import logging
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import closing
 from datetime import UTC, date, datetime
 from functools import partial
@@ -13,7 +13,7 @@ from pydantic import ValidationError
 
 from fadecast.api.catalog_files import Sources, read_catalog, revise_catalog
 from fadecast.api.crew import Crew
-from fadecast.domain.catalog.catalog import leak_warning, warnings_of
+from fadecast.domain.catalog.catalog import leak_warning
 from fadecast.domain.catalog.forecaster import evidence_in, leaks_in
 from fadecast.domain.catalog.listing import Listing
 from fadecast.domain.catalog.policy import Learner, LtbPolicy
@@ -21,6 +21,7 @@ from fadecast.errors import InputError, explain
 from fadecast.messages.frames import message_frame
 from fadecast.messages.parts import LtbForecast
 from fadecast.models.ltb.parts import Part, stage_of
+from fadecast.progress import Progress
 from fadecast.spelling.dates import parse_date
 from fadecast.spelling.text import quoted
 from fadecast.tables import ReadOptions
@@ -30,7 +31,6 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-Progress = Callable[[int, int], None]
 SPLITS = ("random", "family", "as-of")
 
 
@@ -72,9 +72,7 @@ def forecast_catalog(
     progress: Progress | None = None,
 ) -> dict[str, LtbForecast]:
     """The messages behind `forecast_ltb`, with their quantiles, by their key on the `ltb` topic."""
-    listing = load_catalog(catalog, as_of=as_of, policy=policy, options=options)
-    listing.forecast(listing.parts, progress)
-    return listing.forecasts
+    return load_catalog(catalog, as_of=as_of, policy=policy, options=options).forecasts(progress)
 
 
 def load_catalog(
@@ -89,7 +87,7 @@ def load_catalog(
     revision = revise_catalog(sources, options)
     _note_unknown(revision.parts().values(), policy)
     listing = Listing(revision.namesakes, day_of(as_of), policy)
-    for warning in warnings_of(listing.forecaster):
+    for warning in listing.warnings:
         log.warning(warning)
     return listing
 

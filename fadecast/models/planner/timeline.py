@@ -6,11 +6,12 @@ from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fadecast.jit import jit
 from fadecast.models.periods import YEAR_DAYS
 from fadecast.models.planner.counts import Counts, Floats, quantiles, rough_quantile, scalar
-from fadecast.models.planner.curves import at, step_of, within
+from fadecast.models.planner.curves import Moment, value_at
 from fadecast.models.planner.purchase import Need, moments
 
 MOST_PACES = 30
@@ -76,6 +77,24 @@ def _expectations(need: Need, level: float) -> tuple[Floats, Floats, Floats, flo
 
 
 @jit
+def use_by_period(line: Timeline, bounds: Floats) -> tuple[Floats, Floats, NDArray[np.int64]]:
+    """The units expected in each period and by its end, to a tenth, and those that are enough until then.
+
+    `bounds` are among the line's days, and start with today. Devices already worn out belong to the first period.
+    """
+    count = len(bounds) - 1
+    alone, totals, enough = np.empty(count), np.empty(count), np.empty(count, np.int64)
+    place, before = 0, 0.0
+    for period in range(count):
+        while place < len(line.days) - 1 and line.days[place] < bounds[period + 1]:
+            place += 1
+        used = line.used[place]
+        alone[period], totals[period] = np.rint((used - before) * 10) / 10, np.rint(used * 10) / 10
+        enough[period], before = line.enough[place], used
+    return alone, totals, enough
+
+
+@jit
 def paces_of(line: Timeline, count: int) -> Floats:
     """Equally likely ratios of the real demand to the expected."""
     mean = max(line.used[-1], 1e-9)
@@ -106,10 +125,9 @@ def worth(line: Timeline, day: float) -> float:
 
 
 @scalar
-def worth_of_use(usage: Usage, first: float, last: float, used_before: float) -> float:
+def worth_of_use(usage: Usage, first: Moment, last: Moment, used_before: float) -> float:
     """The units past `used_before` that are used between two days, each weighted by its day's worth of money."""
-    start, stop = step_of(usage.days, first), step_of(usage.days, last)
-    by_last = within(usage.days, usage.used, stop, min(last, usage.days[-1]))
+    start, stop, by_last = first.step, last.step, value_at(usage.used, last)
     if stop <= start:
         return max(by_last - used_before, 0.0) * usage.worth[start] if stop == start else 0.0
     opening = max(usage.used[start + 1] - used_before, 0.0) * usage.worth[start]
@@ -118,29 +136,28 @@ def worth_of_use(usage: Usage, first: float, last: float, used_before: float) ->
 
 
 @scalar
-def worth_of_storage(usage: Usage, first: float, last: float, supplied: float) -> float:
+def worth_of_storage(usage: Usage, first: Moment, last: Moment, supplied: float) -> float:
     """The unit-days in store between two days, weighted likewise. `supplied` units since today last until then."""
-    if last <= first:
+    if last.day <= first.day:
         return 0.0
     return max(_stored_until(usage, last, supplied) - _stored_until(usage, first, supplied), 0.0)
 
 
 @scalar
-def _stored_until(usage: Usage, day: float, supplied: float) -> float:
-    step = step_of(usage.days, day)
-    start = usage.days[step]
-    stored = supplied - within(usage.days, usage.used, step, (start + day) / 2)
-    return supplied * usage.total_days[step] - usage.total_unit_days[step] + stored * (day - start) * usage.worth[step]
+def _stored_until(usage: Usage, moment: Moment, supplied: float) -> float:
+    step = moment.step
+    stored = supplied - (usage.used[step] + value_at(usage.used, moment)) / 2
+    in_this_step = stored * (moment.day - usage.days[step]) * usage.worth[step]
+    return supplied * usage.total_days[step] - usage.total_unit_days[step] + in_this_step
 
 
 @scalar
-def enough_between(line: Timeline, first: float, last: float) -> float:
+def enough_between(line: Timeline, first: Moment, last: Moment) -> float:
     """As `demand_between`, but from the mean and variance alone."""
-    days = line.days
-    mean = at(days, line.used, last) - at(days, line.used, first)
+    mean = value_at(line.used, last) - value_at(line.used, first)
     if mean <= 0:
         return 0.0
-    worn = at(days, line.worn, last) - at(days, line.worn, first) if line.worn[-1] else 0.0
+    worn = value_at(line.worn, last) - value_at(line.worn, first) if line.worn[-1] else 0.0
     return rough_quantile(mean, _variance(line, mean, worn), line.safety_factor)
 
 
