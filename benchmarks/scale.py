@@ -20,6 +20,7 @@ from tools.broker import Broker
 from tools.deployment import Deployment, WorkerProcess, wait_for
 
 Figures = dict[str, object]
+FIRST_TICKS_SECONDS = 20  # after a backlog, in which each partition sums up all its devices
 
 
 def _cost(deployment: Deployment, workers: list[WorkerProcess], first: int, last: int) -> float:
@@ -70,7 +71,9 @@ def million(broker: Broker, partitions: int = 6) -> Figures:
         figures: Figures = {"cost_us": _cost(deployment, [worker], 1_200_000, 4_800_000)}
         _wait_done(worker, 5_000_000)
         before = _chores(deployment)
-        figures |= _quantiles(_latencies_ms(deployment, live, 10_000))
+        latencies = _latencies_ms(deployment, live, 10_000)
+        figures |= _quantiles(latencies)
+        figures["after_first_ticks"] = _quantiles(latencies[FIRST_TICKS_SECONDS * 10_000 :])
         figures["meanwhile"] = _chores(deployment) - before
         figures["peak_mb"] = round(rig.peak_memory_mb(worker.process.pid))
         worker.end(signal.SIGKILL)

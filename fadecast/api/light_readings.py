@@ -64,9 +64,13 @@ class FileReadings:
         chosen.columns["slot"] = new_slots[chosen.columns["slot"]]
         return chosen
 
-    def new_engine(self, models: ModelSet, follow_all: bool = False) -> Engine:
-        """One that knows the records' devices and labels, and has had no reading yet."""
+    def new_engine(self, models: ModelSet, follow_all: bool = False, *, by_device: bool = False) -> Engine:
+        """One that knows the records' devices and labels, and has had no reading yet.
+
+        It caches every device's filter, unless it is to get one device's readings after another's.
+        """
         engine = Engine(self.policy, models, follow_all)
+        engine.table.most_filters = 1 if by_device else len(self.device_ids)
         engine.table.add(self.device_ids)
         for label in self.labels:
             engine.table.label(label)
@@ -74,7 +78,7 @@ class FileReadings:
 
     def placed(self, models: ModelSet, progress: Progress | None = None) -> Engine:
         """An engine that has every device's history, and has made no forecast."""
-        engine, outputs = self.new_engine(models), Outputs()
+        engine, outputs = self.new_engine(models, by_device=True), Outputs()
         # Each device is then fetched from memory once, and not once for each of its readings.
         by_device = np.argsort(self.columns["slot"], kind="stable").astype(np.int32)
         for chunk in self.chunks(outputs, progress, by_device):

@@ -73,4 +73,4 @@ def _writer(serializer: Any, part: str) -> Write:
 
 
 def record(value: bytes | None, key: bytes | None = None, offset: int = 0, headers: Any = ()) -> ConsumerRecord:
-    return ConsumerRecord("t", 0, offset, 0, 0, key, value, list(headers))
+    return ConsumerRecord(offset, 0, 0, key, value, list(headers), "t", 0)

@@ -24,6 +24,7 @@ class DeviceTable:
         self.records: Array = np.zeros(0, DEVICE)
         self.changed = np.zeros(0, np.uint8)
         self.filters = np.zeros(0, CACHED_FILTER)
+        self.most_filters = MOST_CACHED_FILTERS
         self.weights: Array = None  # each device's ASM, kept in progressing mode only
         self.generation = 0  # rises whenever slots are renumbered
         # Part numbers and sites, by number. Number 0 is none.
@@ -110,6 +111,6 @@ class DeviceTable:
         self.records.view(WHOLE_DEVICE)[kept:] = _BLANK.view(WHOLE_DEVICE)
         self.changed.resize(size, refcheck=False)
         self.changed[kept:] = 0
-        self.filters.resize(min(size, MOST_CACHED_FILTERS), refcheck=False)
+        self.filters.resize(min(size, self.most_filters), refcheck=False)
         if self.weights is not None:
             self.weights.resize((size, *ASM_WEIGHTS), refcheck=False)
