@@ -12,7 +12,7 @@ from fadecast.domain.supply.studies import Given, Result, Step, batches
 from fadecast.progress import Progress
 
 PARTS_A_JOB = 1000
-OUR_SHARE = 0.47  # under half, since this process also packs and unpacks the other's work
+OUR_SHARE = 0.53  # measured: both processes then end a plan at about the same time
 
 _theirs = FramedStudies()  # in the second process
 
