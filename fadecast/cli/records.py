@@ -12,6 +12,7 @@ from pydantic_core import from_json, to_json
 from fadecast.cli.common import print_table
 from fadecast.cli.flat_lines import flat_frame
 from fadecast.messages.frames import message_frame
+from fadecast.messages.unreadable import UNREADABLE
 from fadecast.streams.kafka.follow import follow_records
 from fadecast.streams.kafka.options import KafkaOptions
 from fadecast.streams.kafka.record import ConsumerRecord
@@ -42,7 +43,6 @@ _FIELD_READERS = {
     for kind, names in FIELDS.items()
     if kind != "rejected"  # whose fields are in its headers
 }
-_NOT_AN_OBJECT = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 _check_object = msgspec.json.Decoder(msgspec.defstruct("Object", [])).decode
 _encode_lines = msgspec.json.Encoder().encode_lines
 
@@ -68,7 +68,7 @@ def as_line(kind: str, record: ConsumerRecord) -> bytes:
     if kind != "rejected" and value and value.isascii() and b"\n" not in value and b"\r" not in value:
         try:
             _check_object(value)
-        except _NOT_AN_OBJECT:
+        except UNREADABLE:
             pass
         else:
             return value
@@ -81,7 +81,7 @@ def main_fields(kind: str, record: ConsumerRecord) -> dict[str, Any]:
         return {FIELDS[kind][0]: as_object(kind, record)["key"], "note": "withdrawn"}
     try:
         message = _FIELD_READERS[kind](record.value or b"")
-    except (KeyError, *_NOT_AN_OBJECT):
+    except (KeyError, *UNREADABLE):
         message = {}
     message = message or as_object(kind, record)
     return {name: message[name] for name in FIELDS.get(kind, ()) if name in message} or message

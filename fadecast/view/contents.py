@@ -8,6 +8,7 @@ from msgspec.structs import asdict, astuple
 
 from fadecast.errors import InputError
 from fadecast.messages.plans import rank_of
+from fadecast.messages.unreadable import UNREADABLE
 from fadecast.models.light.model import LightModel
 from fadecast.view.part_models import ModelRow, Scores, model_rows
 from fadecast.view.rows import ROWS, AlertRow, Row, key_text
@@ -43,7 +44,7 @@ class Contents:
                     self._forget(kind, key_text(key))
                 else:
                     self._take_message(kind, key, value)
-            except (msgspec.DecodeError, UnicodeDecodeError, RecursionError, InputError):
+            except (*UNREADABLE, InputError):
                 self.unreadable += 1
 
     def _take_message(self, kind: str, key: bytes | None, value: bytes) -> None:

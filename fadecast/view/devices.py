@@ -6,11 +6,11 @@ from typing import Any
 import msgspec
 
 from fadecast.messages.charts import PROGRESS_KEY, Chart, StoredTrace
+from fadecast.messages.unreadable import UNREADABLE
 from fadecast.view.rows import key_text
 from fadecast.view.trace import Trace, chart_of
 
 INHERITED = "inherited"  # the kind of a forecast from before the daemon kept traces, which only adds to a chart
-_UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 
 Entry = tuple[str, bytes | None, bytes | None]  # a record's kind of topic, key and value
 
@@ -61,7 +61,7 @@ class Devices:
                     self._take_inherited(key, value)
                 else:
                     rest.append(entry)
-            except _UNREADABLE:
+            except UNREADABLE:
                 if kind == "forecasts":
                     rest.append(entry)
         return rest

@@ -14,6 +14,7 @@ from aiokafka import TopicPartition
 
 from fadecast.errors import BrokerError
 from fadecast.messages.charts import PROGRESS_KEY, Heartbeat, Inherited, ProgressNote, RoundBegan
+from fadecast.messages.unreadable import UNREADABLE
 from fadecast.streams.kafka import follow
 from fadecast.streams.kafka.clients import TRANSIENT, probe
 from fadecast.streams.kafka.digests import Digest, read_digests
@@ -46,7 +47,7 @@ class Coverage:
     def take(self, records: Iterable[ConsumerRecord]) -> None:
         for record in records:
             if record.key and record.key.startswith(PROGRESS_KEY):
-                with contextlib.suppress(msgspec.DecodeError, UnicodeDecodeError):
+                with contextlib.suppress(*UNREADABLE):
                     self._take(_read_note(record.value or b""), record.timestamp)
 
     def _take(self, note: ProgressNote, timestamp_ms: int) -> None:

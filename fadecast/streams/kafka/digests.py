@@ -14,6 +14,7 @@ from dataclasses import dataclass, field
 import msgspec
 
 from fadecast.errors import BrokerError
+from fadecast.messages.unreadable import UNREADABLE
 from fadecast.streams.kafka.follow import Offsets, Reader, open_reader, with_short_waits
 from fadecast.streams.kafka.options import KafkaOptions
 from fadecast.streams.kafka.record import ConsumerRecord
@@ -83,7 +84,7 @@ def _pieces_in(records: Iterable[ConsumerRecord]) -> Iterator[_Piece]:
         try:
             if record.value is not None:
                 yield msgspec.msgpack.decode(record.value, type=_Piece)
-        except (msgspec.DecodeError, UnicodeDecodeError):
+        except UNREADABLE:
             log.warning("ignoring the message at offset %d of %s, which is no digest", record.offset, record.topic)
 
 
@@ -129,7 +130,7 @@ def _take(kind: str, records: Iterable[tuple[bytes | None, bytes | None]], stand
         if kind == "alerts":
             try:
                 episode = _read_episode(value or b"")
-            except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+            except UNREADABLE:
                 continue
             name, value = episode.id, None if episode.state == "cleared" else value
         standing.pop(name, None)
