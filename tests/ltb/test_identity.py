@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fadecast.api.ltb import load_catalog
+from fadecast.domain.catalog.brief import LtbBrief
 from fadecast.messages.outputs import Message
 from fadecast.tables.parts import read_parts
 
@@ -122,9 +123,10 @@ def test_files_laid_over_each_other_equal_the_same_files_sent_in_turn(new_catalo
         daemon.processor.catalog.find("X1")
     daemon.settle()
     by_file = load_catalog(frames, as_of="2027-01-01")
-    by_file.forecast(by_file.parts)
     assert daemon.processor.catalog.parts == by_file.parts
-    assert live(daemon) == {key: one.model_dump(mode="json") for key, one in by_file.forecasts.items()}
+    assert live(daemon) == {key: one.model_dump(mode="json") for key, one in by_file.forecasts().items()}
     for number in "A1", "B1", "C1", "X1":
         for maker in None, "Alder", "Corvo":
-            assert daemon.processor.catalog.find(number, maker) == by_file.find(number, maker)
+            found = daemon.processor.catalog.find(number, maker)
+            brief = found.forecast and LtbBrief(*(getattr(found.forecast, name) for name in LtbBrief._fields))
+            assert found._replace(forecast=brief) == by_file.find(number, maker)
