@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from fadecast.domain.devices import fouling, reversible, ring, stress
-from fadecast.domain.devices.records import REPLACED, Array, Device
+from fadecast.domain.devices import filter_cache, fouling, reversible, ring, stress
+from fadecast.domain.devices.records import REPLACED, Array, CachedFilter, Device
 from fadecast.models.constants import NORMAL_90
 from fadecast.models.light import wear
 from fadecast.models.light.wear import inner
@@ -43,12 +43,12 @@ def delivery(device: Device) -> float:
 
 
 @inner
-def filter_for_life(device: Device, p: Array, state: Array) -> None:
+def filter_for_life(cached: CachedFilter, device: Device, p: Array, state: Array) -> None:
     """Fill `state` with the wear filter, at the stress to expect from now on."""
     if awaits_first_reading(device):
         wear.start(p, state)
     else:
-        ring.filter_now(device, p, state)
+        filter_cache.filter_now(cached, device, p, state)
     temperature, current = stress.for_life(device)
     if not (np.isnan(temperature) and np.isnan(current)):
         wear.advance(p, state, state[wear.HOURS], temperature, current)

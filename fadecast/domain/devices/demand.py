@@ -5,7 +5,7 @@ from datetime import UTC, date, datetime, time
 
 import numpy as np
 
-from fadecast.domain.devices import condition, stamps
+from fadecast.domain.devices import condition, filter_cache, stamps
 from fadecast.domain.devices.engine import Engine
 from fadecast.domain.devices.records import (
     HOUR_MS,
@@ -105,7 +105,7 @@ def _measure_changed(partition: Partition, turn: int, moved: Array) -> Array:
         moved[device.wear.part] = moved[device.labels[PART_NUMBER]] = True
         device.wear.part = part
         if part:
-            _measure(device, partition, state)
+            _measure(device, slot, partition, state)
     wears = np.empty(len(devices), WEAR)
     for slot in range(len(devices)):
         wears[slot] = devices[slot].wear
@@ -113,10 +113,10 @@ def _measure_changed(partition: Partition, turn: int, moved: Array) -> Array:
 
 
 @inner
-def _measure(device: Device, partition: Partition, state: Array) -> None:
+def _measure(device: Device, slot: int, partition: Partition, state: Array) -> None:
     entry, part = device.wear, partition.parts[device.labels[PART_NUMBER]]
     p, age = partition.packed[part.model], condition.age(device)
-    condition.filter_for_life(device, p, state)
+    condition.filter_for_life(filter_cache.entry_of(partition.filters, slot), device, p, state)
     lives = life.raw_life(p, state, part.threshold)
     for quantile in range(len(lives)):
         left = lives[quantile] - (age - state[wear.HOURS])

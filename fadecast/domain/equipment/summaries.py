@@ -10,7 +10,7 @@ from collections.abc import Iterator
 import numpy as np
 from pydantic_core import to_json
 
-from fadecast.domain.devices import condition, stamps
+from fadecast.domain.devices import condition, filter_cache, stamps
 from fadecast.domain.devices.engine import Engine
 from fadecast.domain.devices.records import (
     AGE,
@@ -183,7 +183,7 @@ def _summarise(partition: Partition, slots: Array, all_fades: bool, summaries: A
     for index, slot in enumerate(slots):
         device, summary = partition.devices[slot], summaries[index]
         p = partition.packed[partition.parts[device.labels[PART_NUMBER]].model]
-        condition.filter_for_life(device, p, state)
+        condition.filter_for_life(filter_cache.entry_of(partition.filters, slot), device, p, state)
         summary.time_ms, summary.duty_cycle = device.time, stamps.duty_cycle(device)
         summary.age = max(condition.age(device), 0.0)
         summary.measurements = state[wear.COUNT]
