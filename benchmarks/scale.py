@@ -87,7 +87,7 @@ def million(broker: Broker, partitions: int = 6) -> Figures:
 
 
 def million_on_24(broker: Broker) -> Figures:
-    """The same on 24 partitions, whose pauses are shorter."""
+    """The same on 24 partitions."""
     return million(broker, 24)
 
 
