@@ -13,9 +13,10 @@ from typing import NamedTuple
 from confluent_kafka.admin import AdminClient, NewTopic
 
 from benchmarks import light_kernel, rig
-from tools.deployment import Deployment
+from tools.deployment import Deployment, wait_for
 
 DEVICES, PERIODS, MINUTES, PARTITIONS = 10_000, 100, 200, 6
+HISTORY = rig.WEEKS_BEFORE * DEVICES
 PEERS = Path(__file__).parent / "peers"
 RIVALS = ("bytewax", "bytewax_usual", "quix", "faust")
 
@@ -23,21 +24,21 @@ RIVALS = ("bytewax", "bytewax_usual", "quix", "faust")
 class Workload(NamedTuple):
     prefix: str  # of its figures' names
     title: str
-    readings: Callable[[], Iterable[tuple[bytes, bytes]]]
-    warm: int  # the readings before fadecast's clock starts
+    readings: Callable[[], Iterable[tuple[bytes, bytes]]]  # the first HISTORY of them are not timed
 
 
 WORKLOADS = {
-    "weekly": Workload("", "Each reading a full update", lambda: rig.simulated(DEVICES, PERIODS), 3 * DEVICES),
-    "minute": Workload(
-        "minute_", "Readings each minute", lambda: rig.by_the_minute(DEVICES, MINUTES), (rig.WEEKS_BEFORE + 3) * DEVICES
-    ),
+    "weekly": Workload("", "Each reading a full update", lambda: rig.simulated(DEVICES, PERIODS)),
+    "minute": Workload("minute_", "Readings each minute", lambda: rig.by_the_minute(DEVICES, MINUTES)),
 }
 
 
-def race_fadecast(deployment: Deployment, first: int, last: int) -> rig.Rate:
+def race_fadecast(deployment: Deployment, readings: rig.Readings) -> rig.Rate:
+    """It first learns the fleet's models from the history, since that is how it runs for most of its life."""
+    deployment.send("readings", readings[:HISTORY])
     worker = deployment.start()
-    rate = rig.steady_rate(rig.readings_done(worker), [worker.process.pid], first, last)
+    wait_for(lambda: worker.metric("fadecast_retrains_total", model="light") and deployment.quiet(), "a model", 600)
+    rate = rig.backlog_rate(deployment, worker, readings[HISTORY:])
     worker.end()
     return rate
 
@@ -71,9 +72,9 @@ def race(workload: Workload, peers: list[str], python: str, repeats: int) -> lis
     rounds = []
     with rig.open_broker() as broker:
         for number in range(repeats):
-            with rig.prepared(broker, readings, PARTITIONS) as deployment:
-                rates = {name: race_peer(deployment, name, python, last) for name in peers}
-                rates["fadecast"] = race_fadecast(deployment, workload.warm, last)
+            with rig.prepared(broker, partitions=PARTITIONS) as deployment:
+                own = race_fadecast(deployment, readings)
+                rates = {name: race_peer(deployment, name, python, last) for name in peers} | {"fadecast": own}
             rounded = {name: round(rate.per_cpu_second) for name, rate in rates.items()}
             print(f"round {number + 1}: {rounded}", flush=True)
             rounds.append(rates)

@@ -5,6 +5,7 @@ import contextlib
 import os
 import platform
 import re
+import signal
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -102,6 +103,18 @@ def counter(deployment: Deployment, kind: str) -> Callable[[], int]:
 def readings_done(worker: WorkerProcess) -> Callable[[], int]:
     """A function that gives how many readings a worker has committed. Answering it counts in the worker's time."""
     return lambda: int(worker.metric("fadecast_messages_consumed_total", topic="readings"))
+
+
+def backlog_rate(deployment: Deployment, worker: WorkerProcess, readings: Readings) -> Rate:
+    """The rate of an idle worker that suddenly has all these readings before it, until it has committed the last."""
+    done, pid = readings_done(worker), worker.process.pid
+    last = done() + len(readings)
+    worker.process.send_signal(signal.SIGSTOP)
+    deployment.send("readings", readings)
+    cpu, began = cpu_seconds(pid), time.monotonic()
+    worker.process.send_signal(signal.SIGCONT)
+    wait_for(lambda: done() >= last, f"{last} readings", 600, every=0.4)
+    return Rate(len(readings) / (cpu_seconds(pid) - cpu), len(readings) / (time.monotonic() - began))
 
 
 def steady_rate(sent: Callable[[], int], pids: list[int], first: int, last: int, seconds: float = 20) -> Rate:

@@ -3,7 +3,7 @@
 import io
 import secrets
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -50,25 +50,39 @@ class Texts:
         self._count = count
 
 
+class NameTable(NamedTuple):
+    """Names, as compiled code looks them up."""
+
+    places: Array  # a hash table of their numbers, with linear probing
+    multiplier: int
+    bytes: Array
+    bounds: Array
+
+
 class Names(Texts):
     """Texts whose numbers can be looked up. Of two that are alike, the first is found."""
 
     def __init__(self, names: Iterable[bytes] = ()) -> None:
-        self._places = np.full(PLACES_PER_NAME, UNKNOWN, np.int32)  # a hash table of numbers, with linear probing
+        self._places = np.full(PLACES_PER_NAME, UNKNOWN, np.int32)
         self.repeats = 0  # how many are like an earlier one
         super().__init__(names)
 
     def __contains__(self, name: str) -> bool:
         return self.find(name) != UNKNOWN
 
+    @property
+    def table(self) -> NameTable:
+        """It must not be kept while names are added."""
+        return NameTable(self._places, _MULTIPLIER, self.bytes, self.bounds)
+
     def find(self, name: str) -> int:
         """Its number, or UNKNOWN."""
         return _find(self._places, _MULTIPLIER, self.bytes, self.bounds, name.encode())
 
-    def find_all(self, source: bytes, starts: Array, ends: Array) -> Array:
+    def find_all(self, source: Array, starts: Array, ends: Array) -> Array:
         """The same for each of some stretches of `source`."""
         numbers = np.empty(len(starts), np.int32)
-        _find_all(self._places, _MULTIPLIER, self.bytes, self.bounds, source, starts, ends, numbers)
+        _find_all(*self.table, source, starts, ends, numbers)
         return numbers
 
     def extend(self, texts: Iterable[bytes]) -> None:
@@ -77,7 +91,7 @@ class Names(Texts):
         if PLACES_PER_NAME * len(self) > len(self._places):
             self._places = np.full(1 << (PLACES_PER_NAME * len(self)).bit_length(), UNKNOWN, np.int32)
             first = self.repeats = 0
-        self.repeats += _enter(self._places, _MULTIPLIER, self.bytes, self.bounds, first, len(self))
+        self.repeats += _enter(*self.table, first, len(self))
 
 
 def _with_room(array: Array, size: int) -> Array:
@@ -129,13 +143,21 @@ def _find_all(
     multiplier: int,
     texts: Array,
     bounds: Array,
-    source: bytes,
+    source: Array,
     starts: Array,
     ends: Array,
     numbers: Array,
 ) -> None:
+    of_empty = places[_place_of(places, multiplier, texts, bounds, source, np.int64(0), np.int64(0))]
     for index in range(len(starts)):
-        numbers[index] = places[_place_of(places, multiplier, texts, bounds, source, starts[index], ends[index])]
+        start, end = np.int64(starts[index]), np.int64(ends[index])
+        numbers[index] = places[_place_of(places, multiplier, texts, bounds, source, start, end)] if end else of_empty
+
+
+@inlined
+def number_of(names: NameTable, source: Array, start: int, end: int) -> int:
+    """The number of the name in this stretch of `source`, or UNKNOWN."""
+    return names.places[_place_of(names.places, names.multiplier, names.bytes, names.bounds, source, start, end)]
 
 
 @inlined

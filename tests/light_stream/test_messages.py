@@ -13,6 +13,7 @@ from fadecast.streams.kafka.partitioning import partition_for
 from tests.light_stream.streams import WEEK, Stream, moment, reading, wearing
 
 READINGS = wearing(4, timed=True, site="east", temperature_c=45.0)
+OTHER_KEYS = ("output_unit", "temperature_unit", "quality", "__deleted", "op", "fields", "note", "value")
 
 
 def telegraf(item):
@@ -45,14 +46,20 @@ def test_an_envelope_gives_the_forecasts_of_plain_messages(messages):
 
 @given(st.data())
 def test_the_short_cut_for_plain_messages_agrees_with_the_full_check(data):
-    fields = st.sampled_from([*READINGS[0], "event", "radiant_power_mw", "current_ma"])
+    fields = st.sampled_from([*READINGS[0], "event", "radiant_power_mw", "current_ma", *OTHER_KEYS])
     values = st.sampled_from([None, True, "", " d", "east", "off", "1", -1, -0.04, 0, 1, 2.5, 250, 1e7, 1.8e9, 10**30])
     values |= st.sampled_from(["2026-03-01T00:00:00.0004995Z", "2026-03-01 10:00", "1970-01-01T00:00:00Z", "Zürich"])
+    values |= st.sampled_from(["true", "d", "Bad", "ratio", "percent", "kelvin", -0.0, 'a "b"', "2026-02-30T00:00:00Z"])
     changes = data.draw(st.lists(st.dictionaries(fields, values, max_size=2), min_size=4, max_size=4))
     messages = [READINGS[0]] + [item | change for item, change in zip(READINGS, changes, strict=True)]
     plain, wrapped = Stream(messages), Stream([[item] for item in messages])
     assert (plain.outputs.messages, plain.state()) == (wrapped.outputs.messages, wrapped.state())
     assert [each.detail for each in plain.outputs.rejections] == [each.detail for each in wrapped.outputs.rejections]
+
+
+def test_a_row_that_its_database_deleted_is_no_reading():
+    deleted = READINGS[3] | {"__deleted": "true"}
+    assert Stream([*READINGS[:3], deleted]).outputs.messages == Stream(READINGS[:3]).outputs.messages
 
 
 def test_a_ratio_is_refused_where_percent_is_expected():

@@ -9,7 +9,7 @@ import gzip
 import io
 import struct
 from collections.abc import Callable, Iterator
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 import lz4.frame
@@ -83,11 +83,9 @@ class Batch:
             return
         whole, size = unpacked
         try:
-            records = whole.__iter__().__next__  # a second `iter` would start the batch again
-            while run := list(islice(iter(records, None), RUN_RECORDS)):
+            records = chain(whole)  # `islice` would start the batch itself again
+            while run := list(islice(records, RUN_RECORDS)):
                 yield Run(run[-1].offset, run, size * len(run) // self._count())
-                if len(run) < RUN_RECORDS:
-                    return
         except UnicodeDecodeError:
             yield from self._streamed()
 

@@ -33,7 +33,8 @@ log = logging.getLogger(__name__)
 
 LARGE_BATCH = 500
 GAUGE_SECONDS = 5
-PROGRESS_SECONDS = 2  # between commits that would publish nothing
+PROGRESS_SECONDS = 2  # between commits that would publish nothing, or only a few outputs of a backlog
+FEW_OUTPUTS = 2000
 # Only a commit tells a lane that it was fenced, perhaps by one that left a transaction open and holds up every reader.
 LONGEST_SILENCE_SECONDS = 15
 LONG_AGO = -float("inf")
@@ -188,7 +189,8 @@ class Lane:
 
     def _commit_is_due(self) -> bool:
         work = self._recorder.work
-        can_wait = self._shared.topics.durable and work.is_only_progress
+        has_little = work.output_count <= (FEW_OUTPUTS if any(self.lag.values()) and self._role.replays else 0)
+        can_wait = self._shared.topics.durable and work.is_only_input and has_little
         return bool(work.steps) and not (can_wait and time.monotonic() - self._wrote < PROGRESS_SECONDS)
 
     def _claim_is_due(self) -> bool:

@@ -30,10 +30,12 @@ class Work:
     thread: Executor | None = None  # in which to make its pieces, if not in the event loop
 
     @property
-    def is_only_progress(self) -> bool:
-        """Input has been read, and nothing has come of it that anyone waits for."""
-        has_outputs = self.outputs.rejections or any(self.outputs.messages.values())
-        return not has_outputs and all(step.event in ("read", "time") for step in self.steps)
+    def is_only_input(self) -> bool:
+        return all(step.event in ("read", "time") for step in self.steps)
+
+    @property
+    def output_count(self) -> int:
+        return len(self.outputs.rejections) + sum(map(len, self.outputs.messages.values()))
 
 
 class Committer:

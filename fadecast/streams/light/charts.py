@@ -22,7 +22,7 @@ from fadecast.streams.light.encoding import ForecastEncoder
 ROUNDS_DUE = ((4.0, timedelta(0)), (0.5, timedelta(hours=1)), (0.0, timedelta(days=1)))
 # A tick holds up the readings, so it charts only a share of a large fleet.
 LEAST_PER_TICK, MOST_TICKS_PER_ROUND = 2048, 48
-# After a burst, such as a fleet's history, it catches up with a share of the work that the burst took.
+# After a burst, such as a fleet's history, it finishes the round at once, if that is a small share of the work.
 FORECASTS_PER_CHART, MOST_AFTER_BURST = 40, 20_000
 MOST_OUT_OF_TURN = 1024  # new devices, and those with a newly marked point
 
@@ -94,7 +94,7 @@ class Charter:
         table, progress = self._engine.table, self.progress
         top = min(progress.left, len(table))
         after_burst = min(progress.recent_forecasts // FORECASTS_PER_CHART, MOST_AFTER_BURST)
-        share = max(LEAST_PER_TICK, math.ceil(len(table) / MOST_TICKS_PER_ROUND), after_burst)
+        share = top if top <= after_burst else max(LEAST_PER_TICK, math.ceil(len(table) / MOST_TICKS_PER_ROUND))
         progress.left, progress.recent_forecasts = max(top - share, 0), 0
         uncharted = np.flatnonzero(table.changed[: len(table)] & UNCHARTED)
         slots = np.union1d(np.arange(progress.left, top), uncharted[:MOST_OUT_OF_TURN])

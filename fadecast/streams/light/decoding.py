@@ -56,20 +56,19 @@ class Decoder:
         """The readings that belong here. Devices and labels that are new are added to the table."""
         if not (self._has_short_cut and records):
             return _as_array(self._decode_fully(records, outputs))
-        readings, decoded = self._plain.read(records)
-        joining = self._joiner.devices
-        others = np.flatnonzero(readings["slot"] == UNKNOWN).tolist()
-        if not others and (not joining or joining.keys().isdisjoint(each.device_id for each in decoded)):
+        readings = self._plain.read(records)
+        slots, joining = readings["slot"], self._joiner.devices
+        if UNKNOWN not in slots and not joining:
             return readings
 
         # One record can set its device joining, so each is asked about in its turn.
         packed: list[bytes] = []
-        whole, is_other = readings.view(_WHOLE_READING).tolist(), set(others)
-        for index, each in enumerate(decoded):
-            if index in is_other or each.device_id in joining:
-                self._decode_record(records[index], packed, outputs)
+        device_ids = iter(self._table.ids.encoded(slots[slots != UNKNOWN].astype(np.int64)))
+        for record, slot, whole in zip(records, slots.tolist(), readings.view(_WHOLE_READING).tolist(), strict=True):
+            if slot == UNKNOWN or next(device_ids).decode() in joining:
+                self._decode_record(record, packed, outputs)
             else:
-                packed.append(whole[index])
+                packed.append(whole)
         return _as_array(packed)
 
     def release(self, now: datetime) -> Array:
