@@ -80,4 +80,4 @@ def _fits(text: Array, pattern: Array) -> bool:
 
 @inlined
 def _pair(text: Array, at: int) -> int:
-    return 10 * (np.int64(text[at]) - _ZERO) + np.int64(text[at + 1]) - _ZERO
+    return 10 * (text[at] - _ZERO) + text[at + 1] - _ZERO

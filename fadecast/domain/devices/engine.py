@@ -170,28 +170,24 @@ class Engine:
         """Fill in the forecasts of the rows that are news, and give their ASMs, in order."""
         news = np.flatnonzero(batch.rows["news"])
         models = batch.rows["model"][news]
-        used = sorted(map(int, set(models.tolist())))
-        if len(used) == 1 and len(news) == len(batch.rows):
-            return self._forecast(batch, partition, used[0])
         adapted = asm.Adapted.blank(len(news))
-        for model in used:
+        for model in np.unique(models):
             group = np.flatnonzero(models == model)
-            of_model = batch.only(news[group])
-            adapted.put(group, self._forecast(of_model, partition, model))
-            as_matrix(batch.rows)[news[group]] = as_matrix(of_model.rows)
+            adapted.put(group, self._forecast(batch, news[group], partition, int(model)))
         return adapted
 
-    def _forecast(self, batch: Batch, partition: Partition, place: int) -> asm.Adapted:
-        rows, _, windows, sizes = batch
+    def _forecast(self, batch: Batch, chosen: Array, partition: Partition, place: int) -> asm.Adapted:
+        """The chosen rows all have the model at this place."""
+        windows, sizes, weights = batch.windows.take(chosen, axis=0), batch.sizes[chosen], self.table.weights
         model, p, tolerance = self.models.models[place], partition.packed[place], self.policy.tolerance
-        starts = () if self.table.weights is None else progressing.starts(rows, asm.root_start(p), self.table.weights)
+        starts = () if weights is None else progressing.starts(rows_at(batch.rows, chosen), asm.root_start(p), weights)
         adapted = asm.adapt(p, windows, sizes, *starts)
-        fitted = asm.outputs(p, adapted, outlook.asm_points(rows, windows, model.period_hours))
+        fitted = asm.outputs(p, adapted, outlook.asm_points(batch.rows["age"][chosen], windows, model.period_hours))
         pc_p = alert_pc_p = asm.pc_p(windows, sizes, fitted, tolerance)
         if model.pc_limit > tolerance:
             alert_pc_p = asm.pc_p(windows, sizes, fitted, model.pc_limit)
         results = outlook.AsmResults(fitted, adapted.root_weights, adapted.change_ratio, pc_p, alert_pc_p)
-        outlook.forecast(batch, partition, place, results, np.empty(wear.STATE_SIZE))
+        outlook.forecast(batch, chosen, partition, place, results, np.empty(wear.STATE_SIZE))
         return adapted
 
     def _report(self, rows: Array, changes: Array, outputs: Outputs) -> None:

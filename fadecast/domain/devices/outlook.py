@@ -35,7 +35,7 @@ DOUBT_AT_P10 = 0.78  # of a 90% interval's half, as far as P10 and P90 reach
 
 
 class AsmResults(NamedTuple):
-    """What the published method says, with one entry a row."""
+    """What the published method says, with one entry for each chosen row."""
 
     outputs: Array  # at the points of `asm_points`
     root_weights: Array
@@ -45,16 +45,16 @@ class AsmResults(NamedTuple):
 
 
 @jit
-def asm_points(rows: Array, windows: Array, period: float) -> Array:
+def asm_points(ages: Array, windows: Array, period: float) -> Array:
     """Where the ASM is wanted for each row: at its window's measurements, then at the forecast's points."""
     measurements = windows.shape[1]
-    points = np.empty((len(rows), measurements + POINTS, OUTPUT))
-    for index in range(len(rows)):
+    points = np.empty((len(ages), measurements + POINTS, OUTPUT))
+    for index in range(len(ages)):
         for point in range(measurements + POINTS):
             for column in range(OUTPUT):
                 points[index, point, column] = windows[index, min(point, measurements - 1), column]
             if point >= measurements:
-                points[index, point, AGE] = rows[index].age + (point - measurements + 1) * period
+                points[index, point, AGE] = ages[index] + (point - measurements + 1) * period
     return points
 
 
@@ -69,11 +69,11 @@ def combine(
 
 
 @leaf
-def forecast(batch: Batch, partition: Partition, model: int, asm: AsmResults, scratch: Array) -> None:
-    """All the batch's rows have this model. `scratch` is room for one filter."""
+def forecast(batch: Batch, chosen: Array, partition: Partition, model: int, asm: AsmResults, scratch: Array) -> None:
+    """The chosen rows have this model. `scratch` is room for one filter."""
     p, spacing, rules = partition.packed[model], partition.spacings[model], partition.rules[0]
-    for index in range(len(batch.rows)):
-        row, state = batch.rows[index], batch.states[index]
+    for index in range(len(chosen)):
+        row, state = batch.rows[chosen[index]], batch.states[chosen[index]]
         row.change_ratio, row.pc_p, row.alert_pc_p = asm.change_ratio[index], asm.pc_p[index], asm.alert_pc_p[index]
         for root in range(len(row.root_weights)):
             row.root_weights[root] = asm.root_weights[index, root]
