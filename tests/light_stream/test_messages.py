@@ -57,6 +57,22 @@ def test_the_short_cut_for_plain_messages_agrees_with_the_full_check(data):
     assert [each.detail for each in plain.outputs.rejections] == [each.detail for each in wrapped.outputs.rejections]
 
 
+@given(st.data())
+def test_the_short_cut_for_telegraf_agrees_with_the_full_check(data):
+    values = st.sampled_from([None, 0.5, 1.8e9, "east", "d", "München", "2026-03-01T00:00:00Z", {}, [1]])
+    inner = st.dictionaries(st.sampled_from([*READINGS[0], "value", "quality", "op"]), values, max_size=2)
+    metrics = [telegraf(item) for item in READINGS]
+    for metric in metrics[1:]:
+        metric["tags"] |= data.draw(inner)
+        metric["fields"] |= data.draw(inner)
+        metric |= data.draw(st.dictionaries(st.sampled_from([*metric, "hours"]), values, max_size=1))
+    short, full = Stream(metrics[:1]), Stream(metrics[:1])
+    short.send(metrics[1:])
+    full.send([[metric] for metric in metrics[1:]])
+    assert (short.outputs.messages, short.state()) == (full.outputs.messages, full.state())
+    assert len(short.outputs.rejections) == len(full.outputs.rejections)
+
+
 def test_a_row_that_its_database_deleted_is_no_reading():
     deleted = READINGS[3] | {"__deleted": "true"}
     assert Stream([*READINGS[:3], deleted]).outputs.messages == Stream(READINGS[:3]).outputs.messages

@@ -1,18 +1,20 @@
 """The short cut for plain readings: flat objects from known devices, in the documented types and units.
 
 They are scanned into arrays, and checked a column at a time against limits generated from `Reading`. So no line of
-Python runs for each of them.
+Python runs for each of them. Telegraf's usual message is first made flat.
 """
 
 from collections.abc import Sequence
 from math import nan
 from operator import attrgetter
 
+import msgspec
 import numpy as np
 
 from fadecast.domain.devices.records import EVENTS, READING, Array
 from fadecast.domain.devices.table import DeviceTable
 from fadecast.errors import InputError
+from fadecast.limits import MESSAGE_BYTES
 from fadecast.messages.envelopes import ENVELOPE_KEYS
 from fadecast.messages.flat_json import NUMBER, TEXT, Scanner
 from fadecast.messages.iso_times import milliseconds_of_all
@@ -32,6 +34,16 @@ _KINDS |= dict.fromkeys((*QUALITY_KEYS, *sorted(ENVELOPE_KEYS)), 0)  # any value
 _SCANNER = Scanner(_KINDS)
 
 
+class _Metric(msgspec.Struct, forbid_unknown_fields=True, gc=False):
+    name: str
+    tags: msgspec.Raw
+    fields: msgspec.Raw
+    timestamp: msgspec.Raw
+
+
+_decode_metric = msgspec.json.Decoder(_Metric).decode
+
+
 class PlainReader:
     def __init__(self, table: DeviceTable) -> None:
         self._table = table
@@ -43,7 +55,7 @@ class PlainReader:
         """A READING for each record. Where a record is not plain, its slot is UNKNOWN."""
         if new_labels := self._table.labels[len(self._labels) :]:
             self._labels.extend((label or "").encode() for label in new_labels)
-        text, values, is_plain = _SCANNER.scan([record.value or b"" for record in records])
+        text, values, is_plain = _SCANNER.scan(_flat_messages(records))
         fields = dict(zip(_KINDS, values.T, strict=True))
 
         def numbers_of(field: str, names: Names) -> Array:
@@ -69,6 +81,23 @@ class PlainReader:
         is_plain[has_no_output | has_no_place | (times == _UNREADABLE)] = False
         readings["slot"] = np.where(is_plain, slots, UNKNOWN)
         return readings
+
+
+def _flat_messages(records: Sequence[Record]) -> list[bytes]:
+    """Either way gives the same readings, so the first record may decide which is the quicker."""
+    messages = [record.value or b"" for record in records]
+    return list(map(_from_telegraf, messages)) if b'"fields"' in messages[0] else messages
+
+
+def _from_telegraf(message: bytes) -> bytes:
+    """Its time, tags and fields in one object, in which the later of two alike counts. Other messages stay."""
+    try:
+        metric = _decode_metric(message)
+    except (msgspec.MsgspecError, ValueError, RecursionError):
+        return message
+    if len(message) > MESSAGE_BYTES:
+        return message
+    return b'{"time":%b,%b,%b}' % (metric.timestamp, memoryview(metric.tags)[1:-1], memoryview(metric.fields)[1:-1])
 
 
 def _milliseconds(text: Array, times: Array, is_wanted: Array) -> Array:
