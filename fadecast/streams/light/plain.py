@@ -97,7 +97,8 @@ def _from_telegraf(message: bytes) -> bytes:
         return message
     if len(message) > MESSAGE_BYTES:
         return message
-    return b'{"time":%b,%b,%b}' % (metric.timestamp, memoryview(metric.tags)[1:-1], memoryview(metric.fields)[1:-1])
+    tags, fields = memoryview(metric.tags)[1:-1], memoryview(metric.fields)[1:-1]
+    return b"".join((b'{"time":', metric.timestamp, b",", tags, b",", fields, b"}"))
 
 
 def _milliseconds(text: Array, times: Array, is_wanted: Array) -> Array:
