@@ -122,6 +122,13 @@ def test_a_round_is_due_after_an_hour_of_forecasts_a_burst_or_a_day():
     assert len(charted(stream.tick(25.2))) == 3
 
 
+@pytest.mark.parametrize(("weeks", "count"), [(charts.FORECASTS_PER_CHART, 14), (charts.FORECASTS_PER_CHART - 1, 4)])
+def test_after_a_burst_a_round_is_finished_at_once_or_else_keeps_its_pace(monkeypatch, weeks, count):
+    monkeypatch.setattr(charts, "LEAST_PER_TICK", 4)
+    monkeypatch.setattr(charts, "MOST_OUT_OF_TURN", 0)
+    assert len(charted(Stream(fleet(14, weeks=weeks)).tick(0))) == count
+
+
 def test_what_forecasts_do_not_tell_is_charted_at_the_next_tick():
     stream = Stream(fleet(10, weeks=3))
     stream.tick(0)

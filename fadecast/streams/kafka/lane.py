@@ -82,6 +82,7 @@ class Lane:
         self._shared = shared
         self._poison = poison
         self._longest_tick_seconds = 0.0
+        self._job_due_since: float | None = None  # when something happened that may call for a job
         self._checkpointed = self._ticked = self._wrote = self._measured = LONG_AGO
 
     async def run(self, stopping: asyncio.Event) -> None:
@@ -137,13 +138,13 @@ class Lane:
             if self._is_large and self._commit_is_due():  # so that these readings do not wait for a pause
                 await self._commit(checkpoint=False)
             if self._may_pause():
-                await self._do_chores(may_tick=may_tick, is_behind=fetcher.behind)
+                await self._do_chores(may_tick=may_tick)
         if batches:
             self._shared.observe_latency(max(0, time.time() - oldest_ms / 1000))
             if not fetcher.behind:  # let the next batch gather, since a transaction costs as much as 200 readings
                 await asyncio.sleep(began + self._shared.pace_seconds - time.monotonic())
 
-    async def _do_chores(self, *, may_tick: bool, is_behind: bool) -> None:
+    async def _do_chores(self, *, may_tick: bool) -> None:
         """The pause lasts until they are committed, so that a worker holds one large partition's outputs at a time."""
         recorder = self._recorder
         ticks = may_tick and self._tick_is_due()
@@ -152,7 +153,10 @@ class Lane:
                 await self._tick()
             if recorder.job_is_done:
                 await recorder.finish_job()
-            if recorder.work.steps and (self._role.refits or not is_behind):
+            if recorder.work.steps:
+                self._job_due_since = self._job_due_since or time.monotonic()
+            if self._may_start_job():
+                self._job_due_since = None
                 await recorder.start_job()
             if (due := self._checkpoint_is_due()) or self._commit_is_due():
                 await self._commit(checkpoint=due)
@@ -189,7 +193,7 @@ class Lane:
 
     def _commit_is_due(self) -> bool:
         work = self._recorder.work
-        has_little = work.output_count <= (FEW_OUTPUTS if any(self.lag.values()) and self._role.replays else 0)
+        has_little = work.output_count <= (FEW_OUTPUTS if self._is_behind and self._role.replays else 0)
         can_wait = self._shared.topics.durable and work.is_only_input and has_little
         return bool(work.steps) and not (can_wait and time.monotonic() - self._wrote < PROGRESS_SECONDS)
 
@@ -198,6 +202,15 @@ class Lane:
 
     def _tick_is_due(self) -> bool:
         return 0 < self._shared.options.tick_seconds < time.monotonic() - self._ticked
+
+    def _may_start_job(self) -> bool:
+        if self._job_due_since is None:
+            return False
+        return self._role.refits or (not self._is_behind and self._shared.pauses.allows_training(self._job_due_since))
+
+    @property
+    def _is_behind(self) -> bool:
+        return any(self.lag.values())
 
     @property
     def _is_large(self) -> bool:
@@ -217,7 +230,7 @@ class Lane:
     def _has_work_due(self) -> bool:
         """Whether a turn would write even without input."""
         writes = self._commit_is_due() or self._checkpoint_is_due() or self._claim_is_due()
-        return writes or self._tick_is_due() or self._recorder.job_is_done
+        return writes or self._tick_is_due() or self._recorder.job_is_done or self._may_start_job()
 
     async def _tick(self) -> None:
         self._ticked, before = time.monotonic(), self._recorder.runner.busy_seconds

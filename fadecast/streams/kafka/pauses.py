@@ -5,14 +5,18 @@ restore allows. That limit is the whole worker's, since after a crash all its pa
 """
 
 import contextlib
+import math
+import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 
 from fadecast.streams.kafka.recorder import Recorder
 
-REPLAY_SECONDS = 12  # of the processors' time. With the fetching, a replay takes up to half as long again
+REPLAY_SECONDS = 15  # of the processors' time. With the fetching, a replay takes up to half as long again
 LONG_TICK_SECONDS = 0.05  # a partition whose tick takes longer is large
 LONG_START_SECONDS = 1  # and so is one that has worked for longer before its first tick
+CALM_SECONDS = 3  # with no pause, after which the partitions' ticks seem to be over
+LONGEST_WAIT_SECONDS = 60  # of a training, for such a calm
 
 
 class Pauses:
@@ -20,6 +24,7 @@ class Pauses:
         self._recorders: set[Recorder] = set()
         self._thread = ThreadPoolExecutor(1)  # each thread keeps as much memory as it has ever needed
         self.is_taken = False
+        self._ended = -math.inf
 
     @contextlib.contextmanager
     def including(self, recorder: Recorder) -> Iterator[None]:
@@ -34,6 +39,12 @@ class Pauses:
         seconds = [each.replay_seconds for each in self._recorders if each.runner.role.replays and each.can_checkpoint]
         return sum(seconds) > REPLAY_SECONDS and recorder.replay_seconds >= max(seconds)
 
+    def allows_training(self, due_since: float) -> bool:
+        """One beside the ticks would take the core that they need, and would learn from only some of their paths."""
+        now = time.monotonic()
+        is_calm = not self.is_taken and now - self._ended > CALM_SECONDS
+        return is_calm or now - due_since > LONGEST_WAIT_SECONDS
+
     @contextlib.contextmanager
     def taking(self, recorder: Recorder) -> Iterator[None]:
         """Pause a large partition. Its work goes to another thread, so that the others' readings go on."""
@@ -42,3 +53,4 @@ class Pauses:
             yield
         finally:
             self.is_taken, recorder.runner.thread = False, None
+            self._ended = time.monotonic()

@@ -19,19 +19,20 @@ class PoisonRecords:
     """
 
     unreported: list[str] = field(default_factory=list)  # a line for each task that has been suspended
-    _suspected_until: dict[str, int] = field(default_factory=dict)  # by kind: records before this go one by one
+    _suspected: dict[str, range] = field(default_factory=dict)  # by kind: the offsets that go one by one
     _found: dict[tuple[str, int], str] = field(default_factory=dict)  # the fault, by kind and offset
     _suspended_until: dict[str, float] = field(default_factory=dict)  # by task
 
-    def is_suspected(self, kind: str, record: FetchedRecord) -> bool:
-        return record.offset < self._suspected_until.get(kind, 0)
+    def is_suspected(self, kind: str, records: Sequence[FetchedRecord]) -> bool:
+        offsets = self._suspected.get(kind, range(0))
+        return records[0].offset < offsets.stop and records[-1].offset >= offsets.start
 
     def fault_of(self, kind: str, record: FetchedRecord) -> str | None:
         return self._found.get((kind, record.offset))
 
     def forget(self, kind: str) -> None:
         """The topic is a new one, whose offsets mean other records."""
-        self._suspected_until.pop(kind, None)
+        self._suspected.pop(kind, None)
         self._found = {place: fault for place, fault in self._found.items() if place[0] != kind}
 
     def is_suspended(self, task: str) -> bool:
@@ -44,10 +45,16 @@ class PoisonRecords:
         except MemoryError:
             raise
         except Exception as error:
-            self._suspected_until[kind] = max(records[-1].offset + 1, self._suspected_until.get(kind, 0))
+            self._suspect(kind, records)
             if len(records) == 1:
                 self._found[kind, records[0].offset] = f"fadecast failed on this message: {error!r}"
             raise
+
+    def _suspect(self, kind: str, records: Sequence[FetchedRecord]) -> None:
+        """What was suspected before stays so, since it may not have been committed yet."""
+        start, stop = records[0].offset, records[-1].offset + 1
+        before = self._suspected.get(kind, range(start, stop))
+        self._suspected[kind] = range(min(start, before.start), max(stop, before.stop))
 
     @contextlib.contextmanager
     def attempting(self, task: str) -> Iterator[None]:

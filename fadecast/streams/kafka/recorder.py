@@ -58,7 +58,7 @@ class Recorder:
     async def _process(self, kind: str, records: list[FetchedRecord]) -> None:
         poison, outputs, end = self._poison, self.work.outputs, records[-1].offset + 1
         where = TopicPartition(self._options.topic(kind), self._partition)
-        if len(records) > 1 and poison.is_suspected(kind, records[0]):
+        if len(records) > 1 and poison.is_suspected(kind, records):
             for record in records:
                 await self._process(kind, [record])
         elif fault := poison.fault_of(kind, records[0]):
