@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from fadecast.streams.kafka.recorder import Recorder
 
-REPLAY_SECONDS = 15  # of the processors' time. With the fetching, a replay takes up to half as long again
+REPLAY_SECONDS = 12  # of the processors' time. With the fetching, a replay takes up to half as long again
 LONG_TICK_SECONDS = 0.05  # a partition whose tick takes longer is large
 LONG_START_SECONDS = 1  # and so is one that has worked for longer before its first tick
 CALM_SECONDS = 3  # with no pause, after which the partitions' ticks seem to be over
