@@ -1,6 +1,6 @@
 """Flat JSON objects as arrays, with no Python object made for any of their values.
 
-Making those objects, and reading them back into arrays, costs a library more than all the rest of a reading's work.
+Making those objects, and reading them back into arrays, takes a library about twice as long.
 This only finds the values of the commonest messages. It gives up on any other, and never says what is wrong with one.
 Numbers and escapes are still read by libraries.
 """

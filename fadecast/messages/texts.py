@@ -82,7 +82,7 @@ class Names(Texts):
     def find_all(self, source: Array, starts: Array, ends: Array) -> Array:
         """The same for each of some stretches of `source`."""
         numbers = np.empty(len(starts), np.int32)
-        _find_all(*self.table, source, starts, ends, numbers)
+        _find_all(self.table, source, starts, ends, numbers)
         return numbers
 
     def extend(self, texts: Iterable[bytes]) -> None:
@@ -138,20 +138,11 @@ def _find(places: Array, multiplier: int, texts: Array, bounds: Array, name: byt
 
 
 @leaf
-def _find_all(
-    places: Array,
-    multiplier: int,
-    texts: Array,
-    bounds: Array,
-    source: Array,
-    starts: Array,
-    ends: Array,
-    numbers: Array,
-) -> None:
-    of_empty = places[_place_of(places, multiplier, texts, bounds, source, np.int64(0), np.int64(0))]
+def _find_all(names: NameTable, source: Array, starts: Array, ends: Array, numbers: Array) -> None:
+    of_empty = number_of(names, source, np.int64(0), np.int64(0))
     for index in range(len(starts)):
         start, end = np.int64(starts[index]), np.int64(ends[index])
-        numbers[index] = places[_place_of(places, multiplier, texts, bounds, source, start, end)] if end else of_empty
+        numbers[index] = number_of(names, source, start, end) if end else of_empty
 
 
 @inlined

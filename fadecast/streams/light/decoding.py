@@ -4,7 +4,7 @@ Nearly every message takes the short cut of `plain`. `check_values` has the word
 """
 
 import struct
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from functools import lru_cache
 from math import nan
@@ -58,14 +58,14 @@ class Decoder:
             return _as_array(self._decode_fully(records, outputs))
         readings = self._plain.read(records)
         slots, joining = readings["slot"], self._joiner.devices
-        if UNKNOWN not in slots and not joining:
+        if UNKNOWN not in slots and (not joining or joining.keys().isdisjoint(self._ids_of(slots))):
             return readings
 
         # One record can set its device joining, so each is asked about in its turn.
         packed: list[bytes] = []
-        device_ids = iter(self._table.ids.encoded(slots[slots != UNKNOWN].astype(np.int64)))
+        device_ids = self._ids_of(slots[slots != UNKNOWN])
         for record, slot, whole in zip(records, slots.tolist(), readings.view(_WHOLE_READING).tolist(), strict=True):
-            if slot == UNKNOWN or next(device_ids).decode() in joining:
+            if slot == UNKNOWN or next(device_ids) in joining:
                 self._decode_record(record, packed, outputs)
             else:
                 packed.append(whole)
@@ -74,6 +74,9 @@ class Decoder:
     def release(self, now: datetime) -> Array:
         """The joined readings that have waited long enough."""
         return _as_array([self._packed(*released) for released in self._joiner.release(now.timestamp() * 1000)])
+
+    def _ids_of(self, slots: Array) -> Iterator[str]:
+        return map(bytes.decode, self._table.ids.encoded(slots.astype(np.int64)))
 
     def _decode_fully(self, records: Sequence[Record], outputs: Outputs) -> list[bytes]:
         packed: list[bytes] = []

@@ -1,7 +1,7 @@
 """The short cut for plain readings: flat objects from known devices, in the documented types and units.
 
-They are scanned into arrays, and checked a column at a time against limits generated from `Reading`. So no line of
-Python runs for each of them. Telegraf's usual message is first made flat.
+They are scanned into arrays, and checked a column at a time against limits generated from `Reading`. Telegraf's
+usual message is first made flat.
 """
 
 from collections.abc import Sequence
@@ -91,11 +91,11 @@ def _flat_messages(records: Sequence[Record]) -> list[bytes]:
 
 def _from_telegraf(message: bytes) -> bytes:
     """Its time, tags and fields in one object, in which the later of two alike counts. Other messages stay."""
+    if len(message) > MESSAGE_BYTES:
+        return message
     try:
         metric = _decode_metric(message)
     except (msgspec.MsgspecError, ValueError, RecursionError):
-        return message
-    if len(message) > MESSAGE_BYTES:
         return message
     tags, fields = memoryview(metric.tags)[1:-1], memoryview(metric.fields)[1:-1]
     return b"".join((b'{"time":', metric.timestamp, b",", tags, b",", fields, b"}"))
